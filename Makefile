@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# PyPI's Linux build of torch brings gigabytes of CUDA, so the CPU build is asked for by name.
+TORCH := torch==2.13.0
+TORCH_CPU := https://download.pytorch.org/whl/cpu
+
+.PHONY: install demo test test-slow lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)+cpu" 2>/dev/null \
+		|| $(BIN)/pip install --quiet "$(TORCH)" --index-url $(TORCH_CPU)
+	$(BIN)/pip install --quiet --editable ".[dev]" "$(TORCH)"
+	touch $@
+
+demo: install
+	$(BIN)/betimes simulate --out out/demo
+
+test: install
+	$(BIN)/pytest
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

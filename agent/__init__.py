@@ -1,0 +1,1 @@
+"""Event bus, engine, catalog, settings, store, HTTP service, console, Rasa and cluster."""

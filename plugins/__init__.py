@@ -1,0 +1,1 @@
+"""Contracts, hook specifications, the registry, conformance checks and the built-in plugins."""

@@ -1,0 +1,1 @@
+"""Engagement policy, exploration, evaluation from logs and dialog policies."""

@@ -1,0 +1,1 @@
+"""Cities, simulated people, the scenario runner, reports and the bundled scenarios."""
