@@ -1,0 +1,1 @@
+"""Conversations that follow a suggestion, and what they teach the bandit."""
