@@ -48,7 +48,7 @@ def text(cell: object) -> str:
 
 
 def scalar(cell: str) -> Scalar | None:
-    """A cell of unknown type: a truth value, a number, text, or None. Codes such as 007 or +4412 stay text."""
+    """A truth value, a number, text, or None, as the cell looks. Codes such as 007 or +4412 stay text."""
     lower = cell.lower()
     if lower in MISSING:
         return None
@@ -66,7 +66,7 @@ def scalar(cell: str) -> Scalar | None:
 
 
 def moment(cell: object, zone: tzinfo = UTC) -> datetime:
-    """A time from ISO 8601, Unix seconds or milliseconds, or an unambiguous date. With no zone it is in `zone`."""
+    """A time from ISO 8601, Unix seconds or milliseconds, or an unambiguous date, by default in `zone`."""
     spelt = str(cell).strip()
     try:
         if re.fullmatch(r"\d{9,13}(\.\d+)?", spelt):

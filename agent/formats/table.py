@@ -77,7 +77,7 @@ def read_table(
     the `required` cells, goes to `on_bad_row`, or else raises.
     """
     path = Path(path)
-    known = {name: () for name in chain(required, names or ())} | dict(known or {})
+    known = dict.fromkeys(chain(required, names or ()), ()) | dict(known or {})
 
     def refuse(line: int, why: str) -> None:
         raise InputError(f"{path}, line {line}: {why}.")
@@ -137,7 +137,7 @@ def _layout(head: list[str], known: Aliases, quoting: Any) -> tuple[str, int, in
 
 
 def _columns(path: Path, headings: list[str], known: Aliases, needed: frozenset[str]) -> list[str]:
-    name_of, plain = column_namer(known), column_namer({name: () for name in known})
+    name_of, plain = column_namer(known), column_namer(dict.fromkeys(known, ()))
     spelt = [plain(heading) for heading in headings]
     columns: list[str] = []
     for position, (heading, own) in enumerate(zip(headings, spelt, strict=True), 1):
