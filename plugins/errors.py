@@ -12,6 +12,14 @@ class InputError(BetimesError, ValueError):
     """A setting, file, event or argument is wrong. Nothing was changed."""
 
 
+class OptionError(InputError):
+    """A mistake that lies under the given keys of the settings being checked."""
+
+    def __init__(self, message: str, *keys: str | int) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
 class PluginError(BetimesError):
     """A plugin cannot be loaded or does not keep its contract."""
 

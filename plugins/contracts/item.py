@@ -19,3 +19,8 @@ class Item:
     lon: float | None = None
     opening_hours: str | None = None
     attributes: Context = field(default_factory=dict)
+    when: Context | None = None  # eligible only while the user's context has all these values
+    user: str | None = None  # eligible for this user alone
+    starts: float | None = None  # Unix seconds
+    expires: float | None = None
+    urgent: bool = False  # passes the daily cap, the minimum gap and quiet hours

@@ -1,0 +1,321 @@
+"""The one place where events, requests and items from outside are checked.
+
+It lies on the hot path of every interface, so it is plain Python with the usual case tested first.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import fields
+from datetime import datetime
+from numbers import Integral, Real
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
+
+from betimes.plugins.contracts.events import (
+    NO_CONTEXT,
+    ContextChange,
+    Credit,
+    Delivery,
+    Event,
+    Feedback,
+    ItemChange,
+    Location,
+    Profile,
+    Request,
+)
+from betimes.plugins.contracts.item import Item
+from betimes.plugins.errors import InputError, did_you_mean
+
+MAX_NAME = 256  # characters in an id or a key
+MAX_TEXT = 4096
+MAX_KEYS = 256  # in a context, a profile's features or an item's attributes
+MAX_KEYWORDS = 10_000
+MAX_CANDIDATES = 100_000
+MAX_NUMBER = 1e100  # so that sums of squares stay finite
+MAX_TIME = 253_370_764_800  # the year 9999, with room for any time zone
+
+ANSWERS = ("accepted", "refused", "ignored")
+
+Parsed = TypeVar("Parsed")
+Check = Callable[[Any, str], Any]
+
+
+def _wrong(key: str, expected: str, value: object) -> InputError:
+    if value is None:
+        return InputError(f"{key} is missing. It must be {expected}.")
+    # Numbers are not echoed: they may be coordinates, and errors end up in logs.
+    found = f", not {value!r:.60}" if isinstance(value, str | bool) and key not in ("lat", "lon") else ""
+    return InputError(f"{key} must be {expected}{found}.")
+
+
+def text(value: Any, key: str, limit: int = MAX_TEXT) -> str:
+    if not isinstance(value, str) or len(value) > limit:
+        raise _wrong(key, f"text of at most {limit} characters", value)
+    # No database stores these.
+    if not value.isprintable() and any(c == "\0" or "\ud800" <= c <= "\udfff" for c in value):
+        raise InputError(f"{key} must not hold a NUL or half of a surrogate pair.")
+    return str(value)
+
+
+def name(value: Any, key: str) -> str:
+    if type(value) is str and 0 < len(value) <= MAX_NAME and value.isprintable():
+        return value
+    if not isinstance(value, str) or not value:
+        raise _wrong(key, f"text of 1 to {MAX_NAME} characters", value)
+    return text(value, key, MAX_NAME)
+
+
+def number(value: Any, key: str, low: float = -MAX_NUMBER, high: float = MAX_NUMBER) -> float:
+    if type(value) is float and low <= value <= high:
+        return value
+    if isinstance(value, Real) and not isinstance(value, bool):
+        plain = int(value) if isinstance(value, Integral) else float(value)
+        if low <= plain <= high:
+            return float(plain)
+    raise _wrong(key, f"a finite number from {low:g} to {high:g}", value)
+
+
+def flag(value: Any, key: str) -> bool:
+    if value is True or value is False:
+        return value
+    raise _wrong(key, "true or false", value)
+
+
+def parse_time(value: Any, key: str = "at") -> float:
+    """Unix seconds, from the same, an aware datetime, or ISO 8601 text with an offset."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value)
+        except ValueError:
+            raise _wrong(key, "a time such as 2025-06-01T12:00:00+02:00", value) from None
+    if isinstance(value, datetime):
+        if value.tzinfo is None:
+            raise InputError(f"{key} has no time zone. Give one, as in 2025-06-01T12:00:00+02:00.")
+        value = value.timestamp()
+    if type(value) is float and 0 <= value <= MAX_TIME:
+        return value
+    try:
+        return number(value, key, 0, MAX_TIME)
+    except InputError:
+        raise _wrong(
+            key, "a time from 1970 to 9998 (a number counts seconds, not milliseconds)", value
+        ) from None
+
+
+def zone_name(value: Any) -> str:
+    try:
+        return ZoneInfo(name(value, "timezone")).key
+    except (KeyError, ValueError, OSError):
+        hint = did_you_mean(str(value)[:60], available_timezones())
+        raise InputError(f"timezone must be a name such as Europe/Paris, not {value!r:.60}. {hint}") from None
+
+
+def _scalar(value: Any, key: str) -> Any:
+    if isinstance(value, str):
+        return text(value, key)
+    if hasattr(value, "item") and getattr(value, "shape", None) == ():  # a NumPy scalar
+        value = value.item()
+    if isinstance(value, bool) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    if isinstance(value, Real):
+        return number(value, key)
+    raise InputError(f"{key} must be text, a finite number, true or false, not {type(value).__name__}.")
+
+
+def parse_context(given: Any, key: str = "context", *, keep_none: bool = False) -> dict[str, Any]:
+    """A copy of a flat mapping. None means that a value is not known."""
+    if (type(given) is not dict and not isinstance(given, Mapping)) or len(given) > MAX_KEYS:
+        raise _wrong(key, f"a mapping of at most {MAX_KEYS} keys", given)
+    context = {}
+    for label, value in given.items():
+        if not (type(label) is str and 0 < len(label) <= MAX_NAME and label.isprintable()):
+            label = name(label, f"A key of {key}")
+        kind = type(value)
+        if (kind is float and -MAX_NUMBER <= value <= MAX_NUMBER) or (
+            kind is str and len(value) <= MAX_TEXT and value.isprintable()
+        ):
+            context[label] = value
+        elif value is not None:
+            context[label] = _scalar(value, f"{key}.{label}")
+        elif keep_none:
+            context[label] = None
+    return context
+
+
+def _listed(value: Any, key: str, limit: int) -> list[Any]:
+    listlike = type(value) is list or (
+        isinstance(value, Collection) and not isinstance(value, str | bytes | dict)
+    )
+    if not listlike or len(value) > limit:
+        raise _wrong(key, f"a list of at most {limit:,} entries", value)
+    return list(value)
+
+
+def _answer(value: Any, key: str) -> Any:
+    if not isinstance(value, str) or value not in ANSWERS:
+        raise _wrong(key, "accepted, refused or ignored", value)
+    return value
+
+
+def _context_changes(value: Any, key: str) -> dict[str, Any]:
+    return parse_context(value, key, keep_none=True)
+
+
+def _amount(value: Any, key: str) -> float:
+    return number(value, key, 0, 1e9)
+
+
+# A field has the same meaning wherever it appears. Those not named here are ids or short names.
+CHECKS: dict[str, Check] = {
+    "lat": lambda value, key: number(value, key, -90, 90),
+    "lon": lambda value, key: number(value, key, -180, 180),
+    "timezone": lambda value, key: zone_name(value),
+    "keywords": lambda value, key: tuple(
+        text(word, "A keyword") for word in _listed(value, key, MAX_KEYWORDS)
+    ),
+    "put": lambda value, key: parse_each(parse_item, _listed(value, key, MAX_CANDIDATES), "Item"),
+    "remove": lambda value, key: [name(id, "An id to remove") for id in _listed(value, key, MAX_CANDIDATES)],
+    "reward": number,
+    "outcome": _answer,
+    "features": _context_changes,
+    **dict.fromkeys(("accuracy", "speed", "ttl"), _amount),
+    **dict.fromkeys(("at", "snooze_until", "starts", "expires"), parse_time),
+    **dict.fromkeys(("context", "attributes", "when"), parse_context),
+    **dict.fromkeys(("opt_out", "test", "delivered", "urgent"), flag),
+    **dict.fromkeys(("name", "category", "opening_hours"), text),
+}
+
+
+def _refuse_keys(data: Any, known: Collection[str], what: str) -> None:
+    if type(data) is not dict and not isinstance(data, Mapping):
+        raise InputError(f"{what} must be a mapping (a JSON object), not {type(data).__name__}.")
+    for key in data:
+        if key not in known:
+            raise InputError(f"{what} has no field {key!r:.60}. {did_you_mean(str(key)[:60], known)}".strip())
+
+
+class _Form:
+    """The fields of one kind of thing, and those it cannot do without."""
+
+    def __init__(self, what: str, keys: Iterable[str], required: Collection[str], **special: Check) -> None:
+        self.what, self.required = what, required
+        self.checks = {key: CHECKS.get(key, name) for key in keys} | special
+
+    def read(self, data: Any) -> dict[str, Any]:
+        checks = self.checks
+        if type(data) is not dict or not data.keys() <= checks.keys():
+            _refuse_keys(data, checks, self.what)
+        values = {key: checks[key](value, key) for key, value in data.items() if value is not None}
+        for key in self.required:
+            if key not in values:
+                raise InputError(f"{self.what} needs {key!r}.")
+        return values
+
+
+def _event_form(label: str, kind: Any, **special: Check) -> tuple[Callable[..., Event], _Form]:
+    required = [key for key in kind._fields if key not in kind._field_defaults]
+    return kind, _Form(f"The {label} event", ("type", *kind._fields), required, **special)
+
+
+EVENTS = {
+    "location": _event_form("location", Location),
+    "context": _event_form("context", ContextChange, context=_context_changes),
+    "profile": _event_form("profile", Profile),
+    "feedback": _event_form("feedback", Feedback),
+    "delivery": _event_form("delivery", Delivery),
+    "credit": _event_form("credit", Credit),
+    "items": _event_form("items", ItemChange),
+}
+ITEM_KEYS = [field.name for field in fields(Item)]
+_ITEM = _Form("An item", ITEM_KEYS, ["id"])
+_FEEDBACK = _Form("Feedback", Feedback._fields, ["decision"])
+_PLAIN_FEEDBACK = {"decision", "reward", "at"}
+_REQUEST_KEYS = frozenset(Request._fields) - {"zone"}
+
+
+def parse_each(parse: Callable[[Any], Parsed], entries: Iterable[Any], what: str) -> list[Parsed]:
+    """All of the entries, or an error that says which one is wrong."""
+    parsed = []
+    for entry in entries:
+        try:
+            parsed.append(parse(entry))
+        except InputError as error:
+            raise InputError(f"{what} {len(parsed) + 1}: {error}") from None
+    return parsed
+
+
+def parse_item(data: Any) -> Item:
+    if isinstance(data, Item):
+        return data
+    item = Item(**_ITEM.read(data))
+    if (item.lat is None) != (item.lon is None):
+        raise InputError(f"Item {item.id!r} needs both lat and lon, or neither.")
+    return item
+
+
+def item_record(item: Item) -> dict[str, Any]:
+    """The fields that are set, fit for JSON and for `parse_item`."""
+    record = {}
+    for key in ITEM_KEYS:
+        value = getattr(item, key)
+        if value or (value is not False and isinstance(value, float | int)):
+            record[key] = dict(value) if key in ("attributes", "when") else value
+    return record
+
+
+def _answered(feedback: Feedback) -> Feedback:
+    if feedback.reward is None and feedback.outcome is None:
+        raise InputError("Feedback needs a reward, or an outcome: accepted, refused or ignored.")
+    return feedback
+
+
+def parse_event(data: Any) -> Event:
+    label = data.get("type") if isinstance(data, dict) else None
+    if not isinstance(label, str) or label not in EVENTS:
+        hint = did_you_mean(str(label)[:60], EVENTS)
+        raise InputError(f"An event must be a mapping with a known 'type', not {label!r:.60}. {hint}")
+    kind, form = EVENTS[label]
+    values = form.read(data)
+    del values["type"]
+    event = kind(**values)
+    return _answered(event) if isinstance(event, Feedback) else event
+
+
+def parse_events(data: Any) -> list[Event]:
+    """One event or a list of them."""
+    return parse_each(parse_event, data, "Event") if isinstance(data, list) else [parse_event(data)]
+
+
+def parse_feedback(data: Any) -> Feedback:
+    if type(data) is dict and len(data) == 3 and data.keys() == _PLAIN_FEEDBACK:
+        reward, at = data["reward"], data["at"]
+        if reward is not None and at is not None:
+            decision = name(data["decision"], "decision")
+            return Feedback(decision, number(reward, "reward"), None, None, None, parse_time(at))
+    return _answered(Feedback(**_FEEDBACK.read(data)))
+
+
+def parse_request(data: Any) -> Request:
+    if type(data) is not dict or not _REQUEST_KEYS.issuperset(data):
+        _refuse_keys(data, _REQUEST_KEYS, "A request for a decision")
+    get = data.get
+    candidates, context, at, zone = get("candidates"), get("context"), get("at"), None
+    if candidates is not None:
+        candidates = _listed(candidates, "candidates", MAX_CANDIDATES)
+        try:
+            if len(set(candidates)) < len(candidates):
+                candidates = list(dict.fromkeys(candidates))
+        except TypeError:
+            raise InputError("candidates must be a list of item ids.") from None
+    if at is not None:
+        seconds = parse_time(at)
+        zone = datetime.fromisoformat(at).tzinfo if isinstance(at, str) else getattr(at, "tzinfo", None)
+        at = seconds
+    return Request(
+        name(get("user"), "user"),
+        candidates,
+        NO_CONTEXT if context is None else parse_context(context),
+        at,
+        flag(get("may_stay_silent", True), "may_stay_silent"),
+        "asked" in data and flag(data["asked"], "asked"),
+        zone,
+    )
