@@ -3,8 +3,8 @@
 A reward model is a plain `torch.nn.Module`. Its factory is supplied with `shapes`, and its `forward` maps a
 `Batch` to features `[B, K, D]`, with any D. A posterior puts the head on them.
 
-A model may also have `recall(batch) -> [B, R]`: what it reads from memory by fixed attention. That needs no
-training, so the hierarchical posterior uses it from the first answer.
+A model may also have `recall(batch) -> [B, H, M]`: the weights of H heads of fixed attention over memory.
+They need no training, so the hierarchical posterior learns from what they read from the first answer on.
 """
 
 from enum import IntEnum
@@ -31,7 +31,7 @@ class Slot(IntEnum):
     FACT = 3  # 1 for outside knowledge about the user
     REWARD = 4  # in standard deviations from the average
     NEWEST = 5  # 1 for the latest of its kind
-    RECENT = 6  # falls with each later decision for this user: 1, 1/2, 1/4, ...
+    RECENT = 6  # falls with each later decision for this user: 1, 0.8, 0.64, ...
     FRESH = 7  # falls with time: 1 / (1 + hours)
 
 

@@ -1,13 +1,13 @@
 """What a posterior is given and must offer. It owns the head, the likelihood and the uncertainty."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from numpy.typing import NDArray
-
+from betimes.plugins.inputs.compiled import Array
 from betimes.plugins.inputs.situations import Situations
 
-Array = NDArray[Any]
+__all__ = ["Array", "Estimate", "Posterior", "Situations", "State"]
+
 State = Mapping[str, Array]
 
 
@@ -15,12 +15,13 @@ class Estimate(NamedTuple):
     """Beliefs about expected rewards, in the rewards' own units. All are float64.
 
     Doubt that a row's candidates share says nothing about which is best, only about whether to speak, so it
-    is kept apart. A candidate's whole standard deviation is taken as hypot(own, shared).
+    is kept apart. A candidate's whole standard deviation is hypot(own, shared).
     """
 
     means: Array  # [B, K]
-    own: Array  # [B, K], standard deviation of a candidate's difference from the row's average
-    shared: Array  # [B], standard deviation of the row's average
+    own: Array  # [B, K], standard deviation of the part that is a candidate's own
+    shared: Array  # [B], standard deviation of the part that all of a row's candidates share
+    influence: Array | None = None  # [B, K, M], how far each memory slot moved each mean, if known
 
 
 class Posterior(Protocol):

@@ -1,0 +1,35 @@
+"""Inner loops are plain Python compiled by numba, so one decision and a batch run the very same code."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    # Sums may be reordered, which lets them use vector instructions; infinities keep their meaning.
+    reorder = {"reassoc", "contract", "nsz", "arcp"}
+    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy")(function))
+
+
+@compiled
+def mix(a: Any, b: Any) -> Any:
+    """A well-spread 63-bit hash of two integers, never 0."""
+    x = (np.uint64(a) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(32)) ^ np.uint64(b)) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(max((x ^ (x >> np.uint64(32))) >> np.uint64(1), np.uint64(1)))
+
+
+def grown(array: Array, length: int) -> Array:
+    """The array itself if it has that many rows, or else a copy with zeroed room to spare."""
+    if length <= len(array):
+        return array
+    larger = np.zeros((max(length, 3 * len(array) // 2), *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
