@@ -1,0 +1,96 @@
+"""Stages 2 and 3: policy gradient, on single replies or on two copies of the model talking to each other."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from betimes.plugins.contracts.chat import History, Reward, Scores
+from betimes.policies.smalltalk.corpus import Dialog, exchanges
+from betimes.policies.smalltalk.lstm import TEMPERATURE, LstmBackbone
+from betimes.policies.smalltalk.precision import fast_arithmetic
+from betimes.policies.smalltalk.supervised import Examples, Run, descend
+from betimes.policies.smalltalk.vocabulary import Tokens
+from betimes.policies.training import train
+
+CONVERSATIONS = 16
+SAMPLES = 4
+DISCOUNT = 0.5
+RATE = 5e-4
+# The weight of cross-entropy on real dialogs, which keeps the policy's language from drifting.
+ANCHOR = 0.3
+
+
+class Turn(NamedTuple):
+    """One turn of all conversations. Each has SAMPLES replies, and goes on from the first of them."""
+
+    contexts: list[Tokens]
+    replies: list[Tokens]
+    rewards: Scores  # [conversations, samples]
+
+
+@torch.no_grad()
+def converse(backbone: LstmBackbone, reward: Reward, histories: Sequence[History], turns: int) -> list[Turn]:
+    played = []
+    for _ in range(turns):
+        repeated = [history for history in histories for _ in range(SAMPLES)]
+        contexts = backbone.vocabulary.contexts(repeated)
+        temperatures = torch.full([len(contexts)], TEMPERATURE)
+        with fast_arithmetic():
+            encoded = backbone.speaker.encode(contexts)
+            replies = backbone.speaker.generate(encoded, temperatures, torch.default_generator)
+        texts = [backbone.vocabulary.text(reply) for reply in replies]
+        played.append(Turn(contexts, replies, reward(backbone, repeated, texts).reshape(-1, SAMPLES)))
+        histories = [[*history, text] for history, text in zip(histories, texts[::SAMPLES], strict=True)]
+    return played
+
+
+def advantages(rewards: Scores) -> Scores:
+    """The weight of each reply's log-probability in the gradient; both [turns, conversations, samples].
+
+    A reply is compared with the others to the same history. The one that the conversation went on from also
+    answers for what followed, compared with what followed in the other conversations.
+    """
+    weights = (rewards - rewards.mean(2, keepdims=True)) / (rewards.shape[2] - 1)
+    future = np.zeros(rewards.shape[1])
+    for turn in reversed(range(len(rewards))):
+        weights[turn, :, 0] += future - future.mean()
+        future = DISCOUNT * (rewards[turn].mean(1) + future)
+    return np.asarray(weights)
+
+
+def reinforce(
+    backbone: LstmBackbone,
+    dialogs: Sequence[Dialog],
+    reward: Reward,
+    curriculum: Sequence[int],
+    steps: int,
+    run: Run,
+) -> None:
+    """Train the speaker on conversations of each length in `curriculum`, for equal shares of the steps."""
+    speaker = backbone.speaker
+    histories, replies = exchanges(dialogs)
+    examples = Examples(backbone.vocabulary, histories, replies, run["seed"])
+    optimizer = torch.optim.Adam(speaker.parameters(), betas=(0.9, 0.98), fused=True)
+
+    def step(number: int) -> dict[str, float]:
+        turns = curriculum[number * len(curriculum) // steps]
+        starts = [histories[row] for row in torch.randint(len(histories), [CONVERSATIONS]).tolist()]
+        played = converse(backbone, reward, starts, turns)
+        rewards = np.stack([turn.rewards for turn in played])
+        weights = advantages(rewards)
+        # Rewards of any scale then pull equally hard against the anchor.
+        weights /= np.abs(weights).sum() + 1e-9
+        # cuDNN differentiates an LSTM only in training mode. Dropout stays off, as it was for the samples.
+        speaker.train().dropout.eval()
+        for turn, weight in zip(played, weights, strict=True):
+            with fast_arithmetic():
+                scores = speaker.log_likelihood(speaker.encode(turn.contexts), turn.replies, TEMPERATURE)
+            (-scores.sum(1) @ scores.new_tensor(weight.ravel())).backward()
+        anchor = examples.loss(speaker.train(), number)
+        (ANCHOR * anchor).backward()
+        descend(speaker.eval(), optimizer, RATE, number, steps)
+        return {"reward": float(rewards.mean()), "cross-entropy": anchor.item()}
+
+    train(step, steps, module=speaker, optimizer=optimizer, **run)
