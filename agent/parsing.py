@@ -227,8 +227,7 @@ EVENTS = {
 }
 ITEM_KEYS = [field.name for field in fields(Item)]
 _ITEM = _Form("An item", ITEM_KEYS, ["id"])
-_FEEDBACK = _Form("Feedback", Feedback._fields, ["decision"])
-_PLAIN_FEEDBACK = {"decision", "reward", "at"}
+_FEEDBACK_KEYS = frozenset(Feedback._fields)
 _REQUEST_KEYS = frozenset(Request._fields) - {"zone"}
 
 
@@ -262,12 +261,6 @@ def item_record(item: Item) -> dict[str, Any]:
     return record
 
 
-def _answered(feedback: Feedback) -> Feedback:
-    if feedback.reward is None and feedback.outcome is None:
-        raise InputError("Feedback needs a reward, or an outcome: accepted, refused or ignored.")
-    return feedback
-
-
 def parse_event(data: Any) -> Event:
     label = data.get("type") if isinstance(data, dict) else None
     if not isinstance(label, str) or label not in EVENTS:
@@ -276,8 +269,7 @@ def parse_event(data: Any) -> Event:
     kind, form = EVENTS[label]
     values = form.read(data)
     del values["type"]
-    event = kind(**values)
-    return _answered(event) if isinstance(event, Feedback) else event
+    return parse_feedback(values) if kind is Feedback else kind(**values)
 
 
 def parse_events(data: Any) -> list[Event]:
@@ -285,20 +277,38 @@ def parse_events(data: Any) -> list[Event]:
     return parse_each(parse_event, data, "Event") if isinstance(data, list) else [parse_event(data)]
 
 
+def make_feedback(decision: Any, reward: Any, at: Any, outcome: Any = None, item: Any = None) -> Feedback:
+    if reward is None and outcome is None:
+        raise InputError("Feedback needs a reward, or an outcome: accepted, refused or ignored.")
+    values = (
+        name(decision, "decision"),
+        None if reward is None else number(reward, "reward"),
+        None if outcome is None else _answer(outcome, "outcome"),
+        None if item is None else name(item, "item"),
+        None,
+        None if at is None else parse_time(at),
+        None,
+    )
+    return tuple.__new__(Feedback, values)
+
+
 def parse_feedback(data: Any) -> Feedback:
-    if type(data) is dict and len(data) == 3 and data.keys() == _PLAIN_FEEDBACK:
-        reward, at = data["reward"], data["at"]
-        if reward is not None and at is not None:
-            decision = name(data["decision"], "decision")
-            return Feedback(decision, number(reward, "reward"), None, None, None, parse_time(at))
-    return _answered(Feedback(**_FEEDBACK.read(data)))
-
-
-def parse_request(data: Any) -> Request:
-    if type(data) is not dict or not _REQUEST_KEYS.issuperset(data):
-        _refuse_keys(data, _REQUEST_KEYS, "A request for a decision")
+    if type(data) is not dict or not _FEEDBACK_KEYS.issuperset(data):
+        _refuse_keys(data, _FEEDBACK_KEYS, "Feedback")
     get = data.get
-    candidates, context, at, zone = get("candidates"), get("context"), get("at"), None
+    feedback = make_feedback(get("decision"), get("reward"), get("at"), get("outcome"), get("item"))
+    if "user" in data or "id" in data:
+        return feedback._replace(
+            **{key: name(data[key], key) for key in ("user", "id") if get(key) is not None}
+        )
+    return feedback
+
+
+def make_request(
+    user: Any, candidates: Any, context: Any, at: Any, may_stay_silent: Any, asked: Any
+) -> Request:
+    """Whether the candidates are ids of items is for `Engine.check` to say."""
+    zone = None
     if candidates is not None:
         candidates = _listed(candidates, "candidates", MAX_CANDIDATES)
         try:
@@ -307,15 +317,42 @@ def parse_request(data: Any) -> Request:
         except TypeError:
             raise InputError("candidates must be a list of item ids.") from None
     if at is not None:
-        seconds = parse_time(at)
-        zone = datetime.fromisoformat(at).tzinfo if isinstance(at, str) else getattr(at, "tzinfo", None)
-        at = seconds
-    return Request(
-        name(get("user"), "user"),
+        given, at = at, parse_time(at)
+        zone = datetime.fromisoformat(given).tzinfo if type(given) is str else getattr(given, "tzinfo", None)
+    values = (
+        name(user, "user"),
         candidates,
         NO_CONTEXT if context is None else parse_context(context),
         at,
-        flag(get("may_stay_silent", True), "may_stay_silent"),
-        "asked" in data and flag(data["asked"], "asked"),
+        may_stay_silent is True or flag(may_stay_silent, "may_stay_silent"),
+        asked is not False and flag(asked, "asked"),
         zone,
     )
+    return tuple.__new__(Request, values)
+
+
+def parse_request(data: Any) -> Request:
+    if type(data) is not dict or not _REQUEST_KEYS.issuperset(data):
+        _refuse_keys(data, _REQUEST_KEYS, "A request for a decision")
+    get = data.get
+    return make_request(
+        get("user"),
+        get("candidates"),
+        get("context"),
+        get("at"),
+        get("may_stay_silent", True),
+        get("asked", False),
+    )
+
+
+def parse_past_answer(data: Any) -> Credit | None:
+    """From a record of a log, or None if it holds no answer to learn from."""
+    if not isinstance(data, Mapping) or "item" not in data:
+        raise InputError("A record must be a mapping with user, item, and reward or outcome.")
+    unanswered = data.get("outcome") == "undelivered" or (
+        data.get("reward") is None and not data.get("outcome")
+    )
+    if data["item"] is None or unanswered or data.get("test"):
+        return None
+    given = {key: data.get(key) for key in Credit._fields if key != "id"}
+    return Credit(**EVENTS["credit"][1].read(given))

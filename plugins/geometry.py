@@ -1,4 +1,4 @@
-"""Distances on the Earth, taken as a sphere."""
+"""Distances on the Earth, taken as a sphere, and its time zones."""
 
 from math import asin, cos, radians, sin, sqrt
 
@@ -10,3 +10,10 @@ def metres(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     north, east = sin(radians(lat2 - lat1) / 2), sin(radians(lon2 - lon1) / 2)
     haversine = north * north + cos(radians(lat1)) * cos(radians(lat2)) * east * east
     return 2 * EARTH_RADIUS * asin(sqrt(min(haversine, 1.0)))
+
+
+def zone_at(lat: float, lon: float) -> str:
+    """The name of the time zone at a point."""
+    import tzfpy
+
+    return tzfpy.get_tz(lon, lat) or "UTC"

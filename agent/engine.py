@@ -1,0 +1,379 @@
+"""The one engine behind the library, the service and the simulator. It has no clock and does no I/O."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from betimes.agent.catalog import Catalog, Found
+from betimes.agent.changes import Changes, Record, Skip, Step
+from betimes.agent.choosing import Desk
+from betimes.agent.decision import Decision
+from betimes.agent.guarding import Guards
+from betimes.agent.journal import Journal
+from betimes.agent.ledger import Ledger, Suggestion
+from betimes.agent.parsing import item_record, parse_item
+from betimes.agent.settings import Settings
+from betimes.agent.situation import take_context, take_fix, take_profile
+from betimes.agent.snapshot import pack, unpack
+from betimes.agent.users import User, Users
+from betimes.plugins.contracts.act import Act
+from betimes.plugins.contracts.events import (
+    NO_CONTEXT,
+    ContextChange,
+    Credit,
+    Delivery,
+    Erasure,
+    Event,
+    Feedback,
+    ItemChange,
+    Knowledge,
+    Location,
+    Profile,
+    Request,
+)
+from betimes.plugins.contracts.item import Item
+from betimes.plugins.contracts.learner import Fact, Learner
+from betimes.plugins.errors import InputError
+from betimes.plugins.registry import Registry
+
+IDLE_SECONDS = 3600  # after which a stored user leaves memory
+
+
+def make_learner(settings: Settings, registry: Registry, seed: int, background: bool = False) -> Learner:
+    parts = settings.learner_parts()
+    learner: Learner = registry.create(
+        "learners", settings.learner, seed=seed, registry=registry, background=background, **parts
+    )
+    return learner
+
+
+class Engine:
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        items: Iterable[Item] = (),
+        facts: Sequence[Fact] = (),
+        seed: int = 0,
+        registry: Registry | None = None,
+        learner: Learner | None = None,
+        background: bool = False,
+        durable: bool = False,
+        prefix: str = "d",
+        shard: int = 0,
+        shards: int = 1,
+    ) -> None:
+        """A `learner` that is passed in knows the items and facts already.
+
+        A `durable` engine reports its changes and unloads idle users. A decision's id is `prefix` and its
+        number, and numbers leave `shard` when divided by `shards`.
+        """
+        self.settings, self.durable, self.prefix = settings, durable, prefix
+        self.registry = registry or Registry(settings.plugins)
+        self.catalog, self.users, self.ledger = Catalog(), Users(), Ledger(durable=durable)
+        self._guards = Guards(settings, self.registry, self.catalog)
+        known = self.catalog.change(items)
+        if learner is None:
+            learner = make_learner(settings, self.registry, seed, background)
+            if known:
+                learner.put_items(known)
+            if facts:
+                learner.put_facts(facts)
+        self.learner = learner
+        self._journal = Journal(learner, keep=durable)
+        self._desk = Desk(settings, self.catalog, self._guards, self._journal, self.ledger, prefix)
+        self._desk.number, self._desk.stride = shard, shards
+        self._max_users, self._now = settings.max_users, 0.0
+        self._erased: list[str] = []
+        self._changed_items: dict[str, Item | None] = {}
+        self._handlers: dict[type, Callable[[Any, float], Skip | None]] = {
+            Location: self._location,
+            ContextChange: self._context,
+            Profile: self._profile,
+            Feedback: self._feedback,
+            Delivery: self._delivery,
+            Credit: self._credit,
+            Knowledge: self._knowledge,
+            ItemChange: self._items,
+            Erasure: self._erasure,
+            Request: self._request,
+        }
+
+    @property
+    def deadline(self) -> float | None:
+        """When `step` must next be called, if no event comes before."""
+        due = self.ledger.next_due()
+        return due.deadline if due else None
+
+    def issued(self, decision: str) -> bool:
+        """Whether this engine has given out the id."""
+        digits = decision.removeprefix(self.prefix)
+        numeric = digits.isascii() and digits.isdigit()
+        return numeric and decision == f"{self.prefix}{int(digits)}" and int(digits) < self._desk.number
+
+    def check(self, events: Iterable[Event]) -> None:
+        """Refuse events that name an unknown item or decision. `step` itself would only pass them over."""
+        known, arriving = self.catalog.items, set[str]()
+        for event in events:
+            named: Sequence[str] = ()
+            if type(event) is Request:
+                named = event.candidates or ()
+            elif type(event) is Feedback or type(event) is Delivery:
+                if not self.ledger.get(event.decision) and not self.issued(event.decision):
+                    raise InputError(f"There is no decision {event.decision!r}.")
+                if type(event) is Delivery or event.item is None:
+                    continue
+                named = (event.item,)
+            elif type(event) is Credit:
+                named = (event.item,)
+            elif type(event) is ItemChange:
+                arriving.update(item.id for item in event.put)
+            for id in named:
+                if id not in known and id not in arriving:
+                    raise InputError(f"There is no item {id!r:.80}. Add it to the catalog first.")
+
+    def step(self, now: float | None, events: Iterable[Event] = ()) -> Step:
+        """Fire the timers that are due, then take the events in order.
+
+        With `now` None there is no clock: no timer fires, and each event happens at its own time.
+        """
+        desk = self._desk
+        desk.now = now
+        step = desk.step = Step()
+        if now is not None:
+            self._now = now
+            self._fire_timers(now)
+        handlers = self._handlers
+        for position, event in enumerate(events):
+            at = event.at
+            if at is None or (now is not None and at > now):
+                at = self._now
+            if skip := handlers[type(event)](event, at):
+                step.skipped.append((position, skip))
+        desk.choose()
+        if self.durable:
+            step.changes = self.take_changes()
+            self.users.surplus(self._max_users, self._now - IDLE_SECONDS, stored=True)
+        else:
+            desk.changed.clear()
+            if len(self.users) > self._max_users:
+                for id in self.users.surplus(self._max_users, 0, stored=False):
+                    self._journal.forget(id)
+        self._journal.flush()
+        return step
+
+    def _fire_timers(self, now: float) -> None:
+        while (due := self.ledger.next_due()) and due.deadline is not None and due.deadline <= now:
+            self._desk.settle(
+                due, "ignored" if due.delivered else "undelivered", None, "timeout", due.deadline
+            )
+        if expired := self.catalog.long_expired(now):
+            self._items(ItemChange(remove=expired), now)
+
+    def user(self, id: str) -> User:
+        """The user, new if need be, and marked as changed."""
+        if id in self._desk.busy:
+            self._desk.choose()
+        users = self.users
+        user = users.get(id)
+        if user is None:
+            user = users[id] = User(id)
+        else:
+            users.move_to_end(id)
+        if self.durable:
+            user.used = self._now
+            self._desk.changed[id] = user
+        return user
+
+    def _request(self, request: Request, at: float) -> None:
+        self._desk.request(self.user(request.user), request, at)
+
+    def _present(self, at: float) -> float:
+        """The agent speaks now, however old the event that prompts it."""
+        return at if self._desk.now is None else self._desk.now
+
+    def _location(self, event: Location, at: float) -> Skip | None:
+        user = self.user(event.user)
+        if event.id and user.repeats(event.id):
+            return "duplicate"
+        if user.opt_out:  # their position serves no purpose, so it is not kept
+            self._desk.consider(user, self._present(at), NO_CONTEXT)
+            return None
+        if not take_fix(user, event, at):
+            return "late"
+        if user.watched:
+            self._desk.watch(user)
+        self._desk.consider(user, self._present(at), event.context)
+        return None
+
+    def _context(self, event: ContextChange, at: float) -> Skip | None:
+        user = self.user(event.user)
+        if event.id and user.repeats(event.id):
+            return "duplicate"
+        taken = take_context(user, event, at, self.settings.context_minutes * 60)
+        if taken is None:
+            return "late"
+        if taken and not user.opt_out:
+            self._desk.choose()
+            self._journal.notice(user.id, taken, at)
+        self._desk.consider(user, self._present(at), NO_CONTEXT)
+        return None
+
+    def _profile(self, event: Profile, at: float) -> Skip | None:
+        user = self.user(event.user)
+        if event.id and user.repeats(event.id):
+            return "duplicate"
+        if take_profile(user, event, at):
+            self._desk.choose()
+            self._journal.put_profile(user.id, user.features, user.test)
+        if user.opt_out:
+            user.fix = None
+        return None
+
+    def _open(self, decision: str, user: str | None) -> Suggestion | None:
+        suggestion = self.ledger.get(decision)
+        if suggestion is None:  # it may be waiting in this very batch
+            self._desk.choose()
+            suggestion = self.ledger.get(decision)
+        return suggestion if suggestion and (user is None or user == suggestion.user.id) else None
+
+    def _feedback(self, event: Feedback, at: float) -> Skip | None:
+        decision, reward, outcome, item, user, given_at, _ = event
+        suggestion = self._open(decision, user)
+        if suggestion is None:
+            return "not open"
+        if item == suggestion.item:
+            item = None
+        elif item is not None and item not in self.catalog.items:
+            return "unknown item"
+        if at < suggestion.at or (given_at is None and self._desk.now is None):
+            at = suggestion.at
+        self._desk.settle(suggestion, outcome, reward, "answer", at, item)
+        return None
+
+    def _delivery(self, event: Delivery, at: float) -> Skip | None:
+        suggestion = self._open(event.decision, event.user)
+        if suggestion is None or suggestion.withheld:
+            return "not open"
+        if suggestion.delivered:
+            return "duplicate"
+        if event.delivered:
+            suggestion.delivered = True
+            self.ledger.set_timer(suggestion, self._present(at) + self._desk.window)
+        else:
+            self._desk.settle(suggestion, "undelivered", None, "failure", at)
+        return None
+
+    def _credit(self, event: Credit, at: float) -> Skip | None:
+        if event.item not in self.catalog.items:
+            return "unknown item"
+        user = self.user(event.user)
+        if event.id and user.repeats(event.id):
+            return "duplicate"
+        self._desk.choose()
+        self._desk.credit(user, event.item, event.context, event.outcome, event.reward, at)
+        return None
+
+    def _knowledge(self, event: Knowledge, at: float) -> None:
+        self._desk.choose()
+        self._journal.put_facts(self.user(event.user).id, event.facts)
+
+    def _items(self, event: ItemChange, at: float) -> None:
+        self._desk.choose()
+        if changed := self.catalog.change(event.put, event.remove):
+            self._journal.put_items(changed)
+        if self.durable:
+            self._changed_items |= {item.id: item for item in changed} | dict.fromkeys(event.remove)
+
+    def _erasure(self, event: Erasure, at: float) -> None:
+        self._desk.choose()
+        user = self.users.pop(event.user, None)
+        for suggestion in self._open_of(user):
+            self.ledger.remove(suggestion)
+            self._journal.drop(event.user, suggestion.number)
+        if owned := self.catalog.owned_by(event.user):
+            self._items(ItemChange(remove=owned), at)
+        self._journal.forget(event.user)
+        self._desk.changed.pop(event.user, None)
+        self._desk.step.erase(event.user)
+        if self.durable:
+            self._erased.append(event.user)
+
+    def _open_of(self, user: User | None) -> list[Suggestion]:
+        return (
+            [suggestion for suggestion in self.ledger if suggestion.user is user]
+            if user and user.open
+            else []
+        )
+
+    def act(self, decision: Decision) -> Act | None:
+        """A requested decision in words, or None for silence."""
+        item = self.catalog.items.get(decision.item or "")
+        return item and self._desk.act(decision, self.users.get(decision.user) or User(decision.user), item)
+
+    def nearby(self, user: str, at: float) -> list[Found]:
+        """What could be suggested if the user asked."""
+        known = self.users.get(user) or User(user)
+        occasion = self._desk.occasion(known, at, NO_CONTEXT, asked=True)
+        return self._guards.shortlist(known, occasion, None, requested=True).passed
+
+    def export_user(self, id: str) -> Record | None:
+        if (user := self.users.get(id)) is None:
+            return None
+        return {
+            "state": user.record(),
+            "open": [suggestion.record() for suggestion in self._open_of(user)],
+            "items": [item_record(self.catalog.items[item]) for item in self.catalog.owned_by(id)],
+            "tastes": [taste._asdict() for taste in self.learner.tastes(id)],
+        }
+
+    def take_changes(self) -> Changes:
+        changes = Changes(
+            number=self._desk.number,
+            erased=self._erased,
+            users={id: user.record() for id, user in self._desk.changed.items()},
+            open={id: suggestion and suggestion.record() for id, suggestion in self.ledger.changed.items()},
+            items={id: item and item_record(item) for id, item in self._changed_items.items()},
+            journal=self._journal.entries,
+        )
+        self._erased, self._changed_items, self._journal.entries = [], {}, []
+        self._desk.changed, self.ledger.changed = {}, {}
+        return changes
+
+    def missing(self, events: Iterable[Event]) -> set[str]:
+        """The users of these events that are not in memory. Restore those that are stored, then step."""
+        named = {getattr(event, "user", None) for event in events}
+        return {id for id in named if id is not None and id not in self.users}
+
+    def restore_users(self, records: Iterable[Mapping[str, Any]]) -> None:
+        for record in records:
+            if record["id"] not in self.users:
+                user = self.users[record["id"]] = User.from_record(record)
+                user.used = self._now
+
+    def restore(
+        self, number: int, open: Iterable[Mapping[str, Any]], users: Iterable[Mapping[str, Any]]
+    ) -> None:
+        """Go on from stored records. `users` must cover those that have an open suggestion."""
+        self._desk.number = number + (self._desk.number - number) % self._desk.stride
+        self.restore_users(users)
+        for record in sorted(open, key=lambda record: record["number"]):
+            self.ledger.add(Suggestion.from_record(record, self.users[record["user"]]))
+        self.ledger.changed.clear()
+
+    def save(self) -> dict[str, bytes]:
+        """All that is in memory, the learner and the catalog included."""
+        state = {
+            "number": self._desk.number,
+            "items": [item_record(item) for item in self.catalog.items.values()],
+            "users": [user.record() for user in self.users.values()],
+            "open": [suggestion.record() for suggestion in self.ledger],
+        }
+        return pack(state, self.learner.save())
+
+    def load(self, saved: Mapping[str, bytes]) -> None:
+        """Take over what `save` gave. The engine must be new, and of the same settings and seed."""
+        state, learner = unpack(saved)
+        self.learner.load(learner)
+        items = {record["id"]: parse_item(record) for record in state["items"]}
+        self.catalog.change(items.values(), self.catalog.items.keys() - items.keys())
+        self.restore(state["number"], state["open"], state["users"])

@@ -1,0 +1,176 @@
+"""Betimes as a library."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from betimes.agent import parsing
+from betimes.agent.changes import Step
+from betimes.agent.decision import Decision, Explanation, explain
+from betimes.agent.engine import Engine
+from betimes.agent.facts import Facts, load_facts
+from betimes.agent.settings import Config, Settings, load_settings
+from betimes.agent.snapshot import write_parts
+from betimes.plugins.contracts.act import Act, Settlement
+from betimes.plugins.contracts.events import Erasure, Event, ItemChange, Outcome
+from betimes.plugins.contracts.item import Item
+from betimes.plugins.contracts.learner import Taste
+from betimes.plugins.errors import InputError
+
+RECENT_DECISIONS = 1000
+
+Time = datetime | float | str
+Items = Iterable[Item | Mapping[str, Any]] | str | Path
+
+
+def _read_items(items: Items) -> list[Item]:
+    if isinstance(items, str | Path):
+        from betimes.agent.formats.catalog import load_items
+
+        return load_items(items)
+    parsed = parsing.parse_each(parsing.parse_item, items, "Item")
+    seen: dict[str, Item] = {}
+    for item in parsed:
+        if seen.setdefault(item.id, item) != item:
+            raise InputError(f"Two different items have the id {item.id!r}.")
+    return parsed
+
+
+class Agent:
+    """Decides whether to speak and what to suggest, and learns from the answers.
+
+    `items` are mappings or a catalog file. `config` has the shape of the YAML settings, or names such a
+    file. `facts` are triples or a file. A call with anything wrong in it raises InputError and changes
+    nothing. Threads may share an agent.
+    """
+
+    def __init__(
+        self, items: Items = (), config: Config = None, seed: int = 0, *, facts: Facts = None
+    ) -> None:
+        if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed < 2**63:
+            raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+        self.settings = load_settings(config, Settings)
+        self._seed = int(seed)
+        known = [*load_facts(self.settings.facts), *load_facts(facts)]
+        self.engine = Engine(self.settings, items=_read_items(items), facts=known, seed=self._seed)
+        self._recent: deque[Decision] = deque(maxlen=RECENT_DECISIONS)
+        self._lock = threading.RLock()
+
+    def _step(self, now: float | None, events: Sequence[Event]) -> Step:
+        with self._lock:
+            self.engine.check(events)
+            step = self.engine.step(now, events)
+            self._recent += step.decisions
+            return step
+
+    def decide(
+        self,
+        user: str,
+        candidates: Sequence[str] | None = None,
+        context: Mapping[str, Any] | None = None,
+        at: Time | None = None,
+        may_stay_silent: bool = True,
+        asked: bool = False,
+    ) -> Decision:
+        """Choose one of the candidates, or silence. With none named, those near the user's latest fix."""
+        at = time.time() if at is None else at
+        request = parsing.make_request(user, candidates, context, at, may_stay_silent, asked)
+        return self._step(None, (request,)).replies[0]
+
+    def decide_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Decision]:
+        """The same as `decide` for each in turn, and faster."""
+        now = time.time()
+        parsed = parsing.parse_each(parsing.parse_request, requests, "Request")
+        return self._step(None, [r if r.at is not None else r._replace(at=now) for r in parsed]).replies
+
+    def feedback(
+        self,
+        decision: str,
+        reward: float | None = None,
+        at: Time | None = None,
+        *,
+        outcome: Outcome | None = None,
+        item: str | None = None,
+    ) -> Settlement | None:
+        """Settle a suggestion. Returns None, and changes nothing, if it was settled before or was silence."""
+        settlements = self._step(
+            None, (parsing.make_feedback(decision, reward, at, outcome, item),)
+        ).settlements
+        return settlements[0] if settlements else None
+
+    def feedback_many(self, answers: Iterable[Mapping[str, Any]]) -> list[Settlement]:
+        """The same as `feedback` for each in turn. Returns the settlements of those that counted."""
+        return self._step(None, parsing.parse_each(parsing.parse_feedback, answers, "Answer")).settlements
+
+    def publish(self, events: Mapping[str, Any] | list[Any] | None = None, at: Time | None = None) -> Step:
+        """Move the clock to `at` (now, by default), which ends the windows that are due, and take events."""
+        parsed = [] if events is None else parsing.parse_events(events)
+        return self._step(time.time() if at is None else parsing.parse_time(at), parsed)
+
+    def act(self, decision: Decision) -> Act | None:
+        """The suggestion in words, with buttons, or None for silence."""
+        with self._lock:
+            return self.engine.act(decision)
+
+    def explain(self, decision: Decision | str) -> Explanation:
+        """Why a decision came out as it did, from the figures it was made on."""
+        with self._lock:
+            found = decision if isinstance(decision, Decision) else None
+            found = found or next((each for each in reversed(self._recent) if each.id == decision), None)
+            if found:
+                return explain(found.record())
+        raise InputError(
+            f"{decision!r} is not among the last {RECENT_DECISIONS} decisions. Pass the decision itself."
+        )
+
+    def put_items(self, items: Items) -> None:
+        """Add items, or replace those with the same ids."""
+        self._step(None, [ItemChange(put=_read_items(items))])
+
+    def remove_items(self, ids: Sequence[str]) -> None:
+        self._step(None, [parsing.parse_event({"type": "items", "remove": ids})])
+
+    def warm_start(self, records: Iterable[Mapping[str, Any]]) -> int:
+        """Learn from past answers, and say how many there were.
+
+        A record has `user`, `item`, and `reward` or `outcome`, and may have `context` and `at`. Other keys,
+        silences and unanswered suggestions are passed over, so a decision log serves as it is.
+        """
+        now = time.time()
+        parsed = parsing.parse_each(parsing.parse_past_answer, records, "Record")
+        credits = [c if c.at is not None else c._replace(at=now) for c in parsed if c]
+        return len(self._step(None, sorted(credits, key=lambda credit: credit.at or 0)).settlements)
+
+    def tastes(self, user: str) -> Sequence[Taste]:
+        with self._lock:
+            return self.engine.learner.tastes(user)
+
+    def export_user(self, user: str) -> dict[str, Any] | None:
+        """All that is held about a user, fit for JSON, or None if nothing is."""
+        with self._lock:
+            export = self.engine.export_user(user)
+            return export and export | {"decisions": [d.record() for d in self._recent if d.user == user]}
+
+    def forget(self, user: str) -> None:
+        """Erase a user, with what was learned of them."""
+        with self._lock:
+            self._step(None, [Erasure(parsing.name(user, "user"))])
+            self._recent = deque((d for d in self._recent if d.user != user), maxlen=RECENT_DECISIONS)
+
+    def save(self, path: str | Path) -> None:
+        """Write the whole agent to one file, from which it goes on exactly as it would have."""
+        with self._lock:
+            write_parts(Path(path), self.engine.save())
+
+    def close(self) -> None:
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,75 @@
+"""Guards on how often and when the agent speaks. Urgent items pass them and do not count."""
+
+from datetime import time
+
+from pydantic import PositiveFloat, PositiveInt
+
+from betimes.plugins.contracts.act import Settlement
+from betimes.plugins.contracts.guard import Guard, Memo, Occasion
+from betimes.plugins.contracts.item import Item
+from betimes.plugins.errors import OptionError
+
+DAY = 86_400
+
+
+class _Pace(Guard):
+    def spares(self, item: Item) -> bool:
+        return item.urgent
+
+
+class _Rate(_Pace):
+    """At most `limit` interruptions in any span of `seconds`."""
+
+    def __init__(self, limit: int, seconds: float, reason: str) -> None:
+        self.limit, self.seconds, self.reason = limit, seconds, reason
+
+    def _near(self, at: float, memo: Memo) -> list[list[object]]:
+        # Both ways in time, since a library's calls may come out of order.
+        return [entry for entry in memo.get("spoke", ()) if abs(at - entry[0]) < self.seconds]
+
+    def hold(self, occasion: Occasion, memo: Memo) -> str | None:
+        return self.reason if memo and len(self._near(occasion.at, memo)) >= self.limit else None
+
+    def decided(self, occasion: Occasion, item: Item | None, memo: Memo) -> None:
+        if item and not item.urgent and not occasion.asked:
+            # More than `limit` are kept, so that one call with a stray time does not lift the limit.
+            memo["spoke"] = [*memo.get("spoke", ())[-self.limit - 1 :], [occasion.at, item.id]]
+
+
+class MinGap(_Rate):
+    """A failed delivery counts too, which keeps the agent from retrying at every fix."""
+
+    def __init__(self, minutes: PositiveFloat = 60) -> None:
+        super().__init__(1, minutes * 60, f"the last suggestion was less than {minutes:g} minutes ago")
+
+
+class DailyCap(_Rate):
+    def __init__(self, limit: PositiveInt = 3) -> None:
+        super().__init__(limit, DAY, f"the daily cap of {limit} is reached")
+
+    def settled(self, settlement: Settlement, memo: Memo) -> None:
+        spoke = memo.get("spoke")
+        if settlement.cause == "failure" and spoke and spoke[-1][1] == settlement.item:
+            spoke.pop()
+
+
+def _time_of_day(value: str | float, key: str) -> time:
+    try:
+        if isinstance(value, str):
+            return time.fromisoformat(value.zfill(5) if ":" in value else value.zfill(2)).replace(tzinfo=None)
+        return time(int(value), round(value % 1 * 60))
+    except ValueError:
+        raise OptionError(f"{key} of quiet_hours must be a time such as 22:00, not {value!r}.", key) from None
+
+
+class QuietHours(_Pace):
+    def __init__(self, start: str | float = "22:00", end: str | float = "08:00") -> None:
+        self.start, self.end = _time_of_day(start, "start"), _time_of_day(end, "end")
+        if self.start == self.end:
+            raise OptionError("start and end of quiet_hours must differ.", "end")
+        self.reason = f"it is quiet hours ({self.start:%H:%M} to {self.end:%H:%M})"
+
+    def hold(self, occasion: Occasion, memo: Memo) -> str | None:
+        now = occasion.local.time()
+        quiet = self.start <= now < self.end if self.start < self.end else not self.end <= now < self.start
+        return self.reason if quiet else None
