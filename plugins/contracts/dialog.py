@@ -7,7 +7,7 @@ stands for `Domain.items[i]`, so that a catalog query is a few `&`.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from operator import and_, or_
+from operator import and_
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -48,7 +48,7 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class Domain:
-    """A catalog as a dialog sees it."""
+    """The items that one conversation may offer, the most promising first."""
 
     items: Sequence[Item]
     index: Mapping[str, Mapping[str, int]]  # slot -> value -> the items that have it
@@ -60,7 +60,9 @@ class Domain:
         return (1 << len(self.items)) - 1
 
     def allowed(self, limit: Limit) -> int:
-        having = reduce(or_, (self.index[limit.slot].get(value, 0) for value in limit.values), 0)
+        having = 0
+        for value in limit.values:
+            having |= self.index.get(limit.slot, {}).get(value, 0)
         return having if limit.wanted else self.everything & ~having
 
 
@@ -69,17 +71,15 @@ class Belief:
     """What the user is thought to want, and where the conversation stands."""
 
     domain: Domain
-    candidates: int  # the items that may be offered
-    goals: dict[str, dict[str, float]] = field(
-        default_factory=dict
-    )  # slot -> value -> probability, likeliest first
+    # slot -> value -> probability, likeliest first
+    goals: dict[str, dict[str, float]] = field(default_factory=dict)
     limits: list[Limit] = field(default_factory=list)
-    requested: dict[str, float] = field(default_factory=dict)  # field -> probability that it awaits an answer
-    heard: dict[str, float] = field(
-        default_factory=dict
-    )  # the last turn's kinds of user act, with confidences
+    # field -> probability that it awaits an answer
+    requested: dict[str, float] = field(default_factory=dict)
+    # the kinds of user act in the last turn, with their confidences
+    heard: dict[str, float] = field(default_factory=dict)
     offered: int | None = None  # the position of the item under discussion
-    declined: int = 0
+    declined: int = 0  # the items that the user has turned down
     moves: list[Move] = field(default_factory=list)
     doubt: float = 0.0  # a running mean of one minus the confidence of what was heard
 
@@ -92,7 +92,8 @@ class Belief:
         return self.limits + [Limit(slot, (value,)) for slot, value in likeliest if value != ANY]
 
     def matches(self) -> int:
-        return reduce(and_, map(self.domain.allowed, self.constraints()), self.candidates & ~self.declined)
+        """The items that meet the constraints, declined or not."""
+        return reduce(and_, map(self.domain.allowed, self.constraints()), self.domain.everything)
 
 
 @runtime_checkable

@@ -1,0 +1,1 @@
+"""The follow-up manager: which of request, offer, confirm, select and bye comes next."""

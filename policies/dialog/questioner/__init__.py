@@ -1,0 +1,1 @@
+"""The questioner: yes/no questions that narrow the candidates, then a guess."""
