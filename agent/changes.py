@@ -41,6 +41,11 @@ class Step:
         self.settlements: list[Settlement] = []
         self.skipped: list[tuple[int, Skip]] = []  # by position in the batch
 
+    @property
+    def origins(self) -> list[int]:
+        """For each decision, the position in the batch of the event that led to it."""
+        return [decision.origin for decision in self.decisions]
+
     def erase(self, user: str) -> None:
         """Leave out what the step has so far produced about a user."""
         self.decisions = [decision for decision in self.decisions if decision.user != user]

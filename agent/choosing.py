@@ -50,6 +50,7 @@ class Desk:
         self.window = settings.answers.window_minutes * 60
         self.number, self.stride = 0, 1
         self.step = Step()
+        self.position = 0  # of the event at hand, in its batch
         self.now: float | None = None
         self.changed: dict[str, User] = {}
         self._waiting: list[tuple[Decision, User, Occasion | None]] = []
@@ -87,7 +88,7 @@ class Desk:
             number = self.number
             self.number += self.stride
             query = _new(Query, (number, user.id, named, context, at, may_stay_silent))
-            decision = Decision(f"{self._prefix}{number}", query)
+            decision = Decision(f"{self._prefix}{number}", query, self.position)
             self.step.decisions.append(decision)
             self._waiting.append((decision, user, None))
         else:
@@ -112,7 +113,7 @@ class Desk:
         may_stay_silent: bool,
     ) -> Decision:
         query = self._query(user, candidates, occasion.context, occasion.at, may_stay_silent)
-        decision = Decision(f"{self._prefix}{query.number}", query)
+        decision = Decision(f"{self._prefix}{query.number}", query, self.position)
         decision.vetoes, decision.test, decision.asked = vetoes, user.test, occasion.asked
         if self._withholding and not user.test and not occasion.asked:
             decision.mode = self._mode(user)

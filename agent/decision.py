@@ -38,8 +38,9 @@ class Decision:
     pushed: bool = False  # an event led to it, not a request
     metres: float | None = None  # from the user to the item
 
-    def __init__(self, id: str, query: Query) -> None:
+    def __init__(self, id: str, query: Query, origin: int) -> None:
         self.id = id
+        self.origin = origin  # the position in its batch of the event that led to it
         self.query = query
 
     @property
@@ -106,7 +107,7 @@ class Decision:
         }
 
     def __repr__(self) -> str:
-        return f"Decision(id={self.id!r}, user={self.user!r}, item={self.item!r}, probability={self.probability:.3g})"
+        return f"Decision({self.id!r}, {self.user!r}, item={self.item!r}, probability={self.probability:.3g})"
 
 
 class Score(NamedTuple):
