@@ -144,7 +144,7 @@ class Engine:
             self._fire_timers(now)
         handlers = self._handlers
         for position, event in enumerate(events):
-            at = event.at
+            desk.position, at = position, event.at
             if at is None or (now is not None and at > now):
                 at = self._now
             if skip := handlers[type(event)](event, at):
@@ -164,7 +164,11 @@ class Engine:
     def _fire_timers(self, now: float) -> None:
         while (due := self.ledger.next_due()) and due.deadline is not None and due.deadline <= now:
             self._desk.settle(
-                due, "ignored" if due.delivered else "undelivered", None, "timeout", due.deadline
+                due,
+                "ignored" if due.delivered or due.withheld else "undelivered",
+                None,
+                "timeout",
+                due.deadline,
             )
         if expired := self.catalog.long_expired(now):
             self._items(ItemChange(remove=expired), now)

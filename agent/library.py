@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+
+import orjson
 
 from betimes.agent import parsing
 from betimes.agent.changes import Step
@@ -21,7 +23,12 @@ from betimes.plugins.contracts.item import Item
 from betimes.plugins.contracts.learner import Taste
 from betimes.plugins.errors import InputError
 
+if TYPE_CHECKING:
+    from betimes.agent.store.durable import DurableEngine
+    from betimes.policies.evaluation.entry import Entry
+
 RECENT_DECISIONS = 1000
+SETUP = "setup.json"
 
 Time = datetime | float | str
 Items = Iterable[Item | Mapping[str, Any]] | str | Path
@@ -49,21 +56,33 @@ class Agent:
     """
 
     def __init__(
-        self, items: Items = (), config: Config = None, seed: int = 0, *, facts: Facts = None
+        self, items: Items | None = None, config: Config = None, seed: int = 0, *, facts: Facts = None
     ) -> None:
         if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed < 2**63:
             raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
-        self.settings = load_settings(config, Settings)
-        self._seed = int(seed)
+        self.settings, self.seed = load_settings(config, Settings), int(seed)
+        catalog = None if items is None else _read_items(items)
         known = [*load_facts(self.settings.facts), *load_facts(facts)]
-        self.engine = Engine(self.settings, items=_read_items(items), facts=known, seed=self._seed)
         self._recent: deque[Decision] = deque(maxlen=RECENT_DECISIONS)
         self._lock = threading.RLock()
+        self._store: DurableEngine | None = None
+        if self.settings.store:
+            from betimes.agent.store import durable  # SQLAlchemy is slow to import
+
+            self._store = durable.DurableEngine(self.settings, items=catalog, facts=known, seed=self.seed)
+        else:
+            self._engine = Engine(self.settings, items=catalog or (), facts=known, seed=self.seed)
+
+    @property
+    def engine(self) -> Engine:
+        return self._store.engine if self._store else self._engine
 
     def _step(self, now: float | None, events: Sequence[Event]) -> Step:
         with self._lock:
-            self.engine.check(events)
-            step = self.engine.step(now, events)
+            if self._store:
+                return self._store.step(now, events)
+            self._engine.check(events)
+            step = self._engine.step(now, events)
             self._recent += step.decisions
             return step
 
@@ -119,13 +138,15 @@ class Agent:
     def explain(self, decision: Decision | str) -> Explanation:
         """Why a decision came out as it did, from the figures it was made on."""
         with self._lock:
-            found = decision if isinstance(decision, Decision) else None
-            found = found or next((each for each in reversed(self._recent) if each.id == decision), None)
-            if found:
-                return explain(found.record())
-        raise InputError(
-            f"{decision!r} is not among the last {RECENT_DECISIONS} decisions. Pass the decision itself."
-        )
+            if isinstance(decision, Decision):
+                return explain(decision.record())
+            if self._store and (record := self._store.decision(decision)):
+                return explain(record)
+            for recent in reversed(self._recent):
+                if recent.id == decision:
+                    return explain(recent.record())
+        where = "in the store" if self._store else f"among the last {RECENT_DECISIONS} decisions"
+        raise InputError(f"There is no decision {decision!r} {where}.")
 
     def put_items(self, items: Items) -> None:
         """Add items, or replace those with the same ids."""
@@ -134,7 +155,7 @@ class Agent:
     def remove_items(self, ids: Sequence[str]) -> None:
         self._step(None, [parsing.parse_event({"type": "items", "remove": ids})])
 
-    def warm_start(self, records: Iterable[Mapping[str, Any]]) -> int:
+    def warm_start(self, records: Iterable["Mapping[str, Any] | Entry"]) -> int:
         """Learn from past answers, and say how many there were.
 
         A record has `user`, `item`, and `reward` or `outcome`, and may have `context` and `at`. Other keys,
@@ -152,6 +173,8 @@ class Agent:
     def export_user(self, user: str) -> dict[str, Any] | None:
         """All that is held about a user, fit for JSON, or None if nothing is."""
         with self._lock:
+            if self._store:
+                return self._store.export_user(user)
             export = self.engine.export_user(user)
             return export and export | {"decisions": [d.record() for d in self._recent if d.user == user]}
 
@@ -163,11 +186,32 @@ class Agent:
 
     def save(self, path: str | Path) -> None:
         """Write the whole agent to one file, from which it goes on exactly as it would have."""
+        if self._store:
+            raise InputError("This agent keeps its state in its store. Copy that with `betimes backup`.")
+        # Plugin files are left out: opening a saved agent must not run code that it names.
+        settings = self.settings.model_dump(
+            mode="json", exclude_unset=True, include=Settings.model_fields.keys() - {"plugins", "facts"}
+        )
         with self._lock:
-            write_parts(Path(path), self.engine.save())
+            setup = orjson.dumps({"seed": self.seed, "settings": settings})
+            write_parts(Path(path), {SETUP: setup, **self.engine.save()})
+
+    @classmethod
+    def load(cls, path: str | Path, *, plugins: Sequence[str | Path] = ()) -> Self:
+        """The agent that `save` wrote. Name again any plugin files that it used."""
+        parts = read_parts(Path(path))
+        if SETUP not in parts:
+            raise InputError(f"{path} is not a saved agent.")
+        setup = orjson.loads(parts[SETUP])
+        agent = cls(config=setup["settings"] | {"plugins": plugins, "store": None}, seed=setup["seed"])
+        agent.engine.load(parts)
+        return agent
 
     def close(self) -> None:
-        pass
+        """Release the store, if there is one."""
+        with self._lock:
+            if self._store:
+                self._store.close()
 
     def __enter__(self) -> Self:
         return self

@@ -4,7 +4,7 @@ It lies on the hot path of every interface, so it is plain Python with the usual
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from datetime import datetime
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -346,13 +346,16 @@ def parse_request(data: Any) -> Request:
 
 
 def parse_past_answer(data: Any) -> Credit | None:
-    """From a record of a log, or None if it holds no answer to learn from."""
+    """From an entry of a log, or None if it holds no answer to learn from."""
+    if is_dataclass(data):
+        data = {field.name: getattr(data, field.name) for field in fields(data)}
+        data["user"] = data.get("user") or "anonymous"
     if not isinstance(data, Mapping) or "item" not in data:
         raise InputError("A record must be a mapping with user, item, and reward or outcome.")
-    unanswered = data.get("outcome") == "undelivered" or (
-        data.get("reward") is None and not data.get("outcome")
+    answered = data.get("outcome") != "undelivered" and (
+        data.get("reward") is not None or data.get("outcome")
     )
-    if data["item"] is None or unanswered or data.get("test"):
+    if data["item"] is None or not answered or data.get("test") or data.get("mode", "live") != "live":
         return None
     given = {key: data.get(key) for key in Credit._fields if key != "id"}
     return Credit(**EVENTS["credit"][1].read(given))

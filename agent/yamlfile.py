@@ -146,6 +146,12 @@ def _fields_at(model: type[BaseModel], keys: Keys) -> set[str]:
     return {field.alias or name for m in models for name, field in m.model_fields.items()}
 
 
+def line_of(path: Path, keys: Keys) -> int:
+    """The line of a key in a file that `load_yaml` has accepted."""
+    root = _Loader(path.read_bytes()).get_single_node()
+    return 1 if root is None else _line(root, keys)
+
+
 def _line(node: yaml.Node, keys: Keys) -> int:
     line = node.start_mark.line
     for key in keys:
