@@ -25,13 +25,11 @@ def _cue(item: Item) -> Cue | None:
     """What brings an item up, or None if only being near it does."""
     if item.user:
         return ("user", item.user)
+    if item.lat is not None and not item.urgent:
+        return None
     if item.when:
         return ("context", *min(item.when.items()))
-    if item.urgent:
-        return ANYONE
-    if item.lat is not None:
-        return None
-    return ON_REQUEST if item.starts is None and item.expires is None else ANYONE
+    return ANYONE if item.urgent or item.starts is not None or item.expires is not None else ON_REQUEST
 
 
 def unfit(item: Item, occasion: Occasion) -> str | None:
@@ -115,7 +113,7 @@ class Catalog:
         return list(self._cued.get(("user", user), ()))
 
     def near(self, lat: float, lon: float, radius: float, limit: int) -> list[tuple[Item, float]]:
-        """Plain places within `radius` metres, nearest first."""
+        """The places within `radius` metres, nearest first."""
         return self._index.near(lat, lon, radius, limit) if self._index else []
 
     def cued(self, occasion: Occasion, radius: float) -> list[Found]:

@@ -1,33 +1,28 @@
 """The one engine behind the library, the service and the simulator. It has no clock and does no I/O."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from betimes.agent.catalog import Catalog, Found
-from betimes.agent.changes import Changes, Record, Skip, Step
-from betimes.agent.choosing import Desk
+from betimes.agent.changes import Changes, Record, Step
 from betimes.agent.decision import Decision
+from betimes.agent.desk import Desk
 from betimes.agent.guarding import Guards
+from betimes.agent.intake import Intake
 from betimes.agent.journal import Journal
 from betimes.agent.ledger import Ledger, Suggestion
 from betimes.agent.parsing import item_record, parse_item
 from betimes.agent.settings import Settings
-from betimes.agent.situation import take_context, take_fix, take_profile
 from betimes.agent.snapshot import pack, unpack
 from betimes.agent.users import User, Users
 from betimes.plugins.contracts.act import Act
 from betimes.plugins.contracts.events import (
     NO_CONTEXT,
-    ContextChange,
     Credit,
     Delivery,
-    Erasure,
     Event,
     Feedback,
     ItemChange,
-    Knowledge,
-    Location,
-    Profile,
     Request,
 )
 from betimes.plugins.contracts.item import Item
@@ -82,21 +77,10 @@ class Engine:
         self._journal = Journal(learner, keep=durable)
         self._desk = Desk(settings, self.catalog, self._guards, self._journal, self.ledger, prefix)
         self._desk.number, self._desk.stride = shard, shards
-        self._max_users, self._now = settings.max_users, 0.0
-        self._erased: list[str] = []
-        self._changed_items: dict[str, Item | None] = {}
-        self._handlers: dict[type, Callable[[Any, float], Skip | None]] = {
-            Location: self._location,
-            ContextChange: self._context,
-            Profile: self._profile,
-            Feedback: self._feedback,
-            Delivery: self._delivery,
-            Credit: self._credit,
-            Knowledge: self._knowledge,
-            ItemChange: self._items,
-            Erasure: self._erasure,
-            Request: self._request,
-        }
+        self._intake = Intake(
+            settings, self.catalog, self.users, self.ledger, self._journal, self._desk, durable=durable
+        )
+        self._max_users = settings.max_users
 
     @property
     def deadline(self) -> float | None:
@@ -120,9 +104,8 @@ class Engine:
             elif type(event) is Feedback or type(event) is Delivery:
                 if not self.ledger.get(event.decision) and not self.issued(event.decision):
                     raise InputError(f"There is no decision {event.decision!r}.")
-                if type(event) is Delivery or event.item is None:
-                    continue
-                named = (event.item,)
+                if type(event) is Feedback and event.item is not None:
+                    named = (event.item,)
             elif type(event) is Credit:
                 named = (event.item,)
             elif type(event) is ItemChange:
@@ -140,19 +123,19 @@ class Engine:
         desk.now = now
         step = desk.step = Step()
         if now is not None:
-            self._now = now
-            self._fire_timers(now)
-        handlers = self._handlers
+            self._intake.latest = now
+            self._intake.fire_timers(now)
+        handlers = self._intake.handlers
         for position, event in enumerate(events):
             desk.position, at = position, event.at
             if at is None or (now is not None and at > now):
-                at = self._now
+                at = self._intake.latest
             if skip := handlers[type(event)](event, at):
                 step.skipped.append((position, skip))
         desk.choose()
         if self.durable:
             step.changes = self.take_changes()
-            self.users.surplus(self._max_users, self._now - IDLE_SECONDS, stored=True)
+            self.users.surplus(self._max_users, self._intake.latest - IDLE_SECONDS, stored=True)
         else:
             desk.changed.clear()
             if len(self.users) > self._max_users:
@@ -161,158 +144,15 @@ class Engine:
         self._journal.flush()
         return step
 
-    def _fire_timers(self, now: float) -> None:
-        while (due := self.ledger.next_due()) and due.deadline is not None and due.deadline <= now:
-            self._desk.settle(
-                due,
-                "ignored" if due.delivered or due.withheld else "undelivered",
-                None,
-                "timeout",
-                due.deadline,
-            )
-        if expired := self.catalog.long_expired(now):
-            self._items(ItemChange(remove=expired), now)
-
     def user(self, id: str) -> User:
         """The user, new if need be, and marked as changed."""
-        if id in self._desk.busy:
-            self._desk.choose()
-        users = self.users
-        user = users.get(id)
-        if user is None:
-            user = users[id] = User(id)
-        else:
-            users.move_to_end(id)
-        if self.durable:
-            user.used = self._now
-            self._desk.changed[id] = user
-        return user
-
-    def _request(self, request: Request, at: float) -> None:
-        self._desk.request(self.user(request.user), request, at)
-
-    def _present(self, at: float) -> float:
-        """The agent speaks now, however old the event that prompts it."""
-        return at if self._desk.now is None else self._desk.now
-
-    def _location(self, event: Location, at: float) -> Skip | None:
-        user = self.user(event.user)
-        if event.id and user.repeats(event.id):
-            return "duplicate"
-        if user.opt_out:  # their position serves no purpose, so it is not kept
-            self._desk.consider(user, self._present(at), NO_CONTEXT)
-            return None
-        if not take_fix(user, event, at):
-            return "late"
-        if user.watched:
-            self._desk.watch(user)
-        self._desk.consider(user, self._present(at), event.context)
-        return None
-
-    def _context(self, event: ContextChange, at: float) -> Skip | None:
-        user = self.user(event.user)
-        if event.id and user.repeats(event.id):
-            return "duplicate"
-        taken = take_context(user, event, at, self.settings.context_minutes * 60)
-        if taken is None:
-            return "late"
-        if taken and not user.opt_out:
-            self._desk.choose()
-            self._journal.notice(user.id, taken, at)
-        self._desk.consider(user, self._present(at), NO_CONTEXT)
-        return None
-
-    def _profile(self, event: Profile, at: float) -> Skip | None:
-        user = self.user(event.user)
-        if event.id and user.repeats(event.id):
-            return "duplicate"
-        if take_profile(user, event, at):
-            self._desk.choose()
-            self._journal.put_profile(user.id, user.features, user.test)
-        if user.opt_out:
-            user.fix = None
-        return None
-
-    def _open(self, decision: str, user: str | None) -> Suggestion | None:
-        suggestion = self.ledger.get(decision)
-        if suggestion is None:  # it may be waiting in this very batch
-            self._desk.choose()
-            suggestion = self.ledger.get(decision)
-        return suggestion if suggestion and (user is None or user == suggestion.user.id) else None
-
-    def _feedback(self, event: Feedback, at: float) -> Skip | None:
-        decision, reward, outcome, item, user, given_at, _ = event
-        suggestion = self._open(decision, user)
-        if suggestion is None:
-            return "not open"
-        if item == suggestion.item:
-            item = None
-        elif item is not None and item not in self.catalog.items:
-            return "unknown item"
-        if at < suggestion.at or (given_at is None and self._desk.now is None):
-            at = suggestion.at
-        self._desk.settle(suggestion, outcome, reward, "answer", at, item)
-        return None
-
-    def _delivery(self, event: Delivery, at: float) -> Skip | None:
-        suggestion = self._open(event.decision, event.user)
-        if suggestion is None or suggestion.withheld:
-            return "not open"
-        if suggestion.delivered:
-            return "duplicate"
-        if event.delivered:
-            suggestion.delivered = True
-            self.ledger.set_timer(suggestion, self._present(at) + self._desk.window)
-        else:
-            self._desk.settle(suggestion, "undelivered", None, "failure", at)
-        return None
-
-    def _credit(self, event: Credit, at: float) -> Skip | None:
-        if event.item not in self.catalog.items:
-            return "unknown item"
-        user = self.user(event.user)
-        if event.id and user.repeats(event.id):
-            return "duplicate"
-        self._desk.choose()
-        self._desk.credit(user, event.item, event.context, event.outcome, event.reward, at)
-        return None
-
-    def _knowledge(self, event: Knowledge, at: float) -> None:
-        self._desk.choose()
-        self._journal.put_facts(self.user(event.user).id, event.facts)
-
-    def _items(self, event: ItemChange, at: float) -> None:
-        self._desk.choose()
-        if changed := self.catalog.change(event.put, event.remove):
-            self._journal.put_items(changed)
-        if self.durable:
-            self._changed_items |= {item.id: item for item in changed} | dict.fromkeys(event.remove)
-
-    def _erasure(self, event: Erasure, at: float) -> None:
-        self._desk.choose()
-        user = self.users.pop(event.user, None)
-        for suggestion in self._open_of(user):
-            self.ledger.remove(suggestion)
-            self._journal.drop(event.user, suggestion.number)
-        if owned := self.catalog.owned_by(event.user):
-            self._items(ItemChange(remove=owned), at)
-        self._journal.forget(event.user)
-        self._desk.changed.pop(event.user, None)
-        self._desk.step.erase(event.user)
-        if self.durable:
-            self._erased.append(event.user)
-
-    def _open_of(self, user: User | None) -> list[Suggestion]:
-        return (
-            [suggestion for suggestion in self.ledger if suggestion.user is user]
-            if user and user.open
-            else []
-        )
+        return self._intake.user(id)
 
     def act(self, decision: Decision) -> Act | None:
         """A requested decision in words, or None for silence."""
         item = self.catalog.items.get(decision.item or "")
-        return item and self._desk.act(decision, self.users.get(decision.user) or User(decision.user), item)
+        user = self.users.get(decision.user) or User(decision.user)
+        return None if item is None else self._desk.act(decision, user, item)
 
     def nearby(self, user: str, at: float) -> list[Found]:
         """What could be suggested if the user asked."""
@@ -325,7 +165,7 @@ class Engine:
             return None
         return {
             "state": user.record(),
-            "open": [suggestion.record() for suggestion in self._open_of(user)],
+            "open": [suggestion.record() for suggestion in self.ledger.of(user)],
             "items": [item_record(self.catalog.items[item]) for item in self.catalog.owned_by(id)],
             "tastes": [taste._asdict() for taste in self.learner.tastes(id)],
         }
@@ -333,13 +173,16 @@ class Engine:
     def take_changes(self) -> Changes:
         changes = Changes(
             number=self._desk.number,
-            erased=self._erased,
+            erased=self._intake.erased,
             users={id: user.record() for id, user in self._desk.changed.items()},
-            open={id: suggestion and suggestion.record() for id, suggestion in self.ledger.changed.items()},
-            items={id: item and item_record(item) for id, item in self._changed_items.items()},
+            open={id: None if each is None else each.record() for id, each in self.ledger.changed.items()},
+            items={
+                id: None if item is None else item_record(item)
+                for id, item in self._intake.changed_items.items()
+            },
             journal=self._journal.entries,
         )
-        self._erased, self._changed_items, self._journal.entries = [], {}, []
+        self._intake.erased, self._intake.changed_items, self._journal.entries = [], {}, []
         self._desk.changed, self.ledger.changed = {}, {}
         return changes
 
@@ -352,7 +195,7 @@ class Engine:
         for record in records:
             if record["id"] not in self.users:
                 user = self.users[record["id"]] = User.from_record(record)
-                user.used = self._now
+                user.used = self._intake.latest
 
     def restore(
         self, number: int, open: Iterable[Mapping[str, Any]], users: Iterable[Mapping[str, Any]]

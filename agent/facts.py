@@ -6,7 +6,8 @@ from typing import Any
 
 from betimes.agent.formats import cells
 from betimes.agent.formats.table import read_table
-from betimes.agent.parsing import name, parse_context, parse_each
+from betimes.agent.parsing import parse_context, parse_each
+from betimes.agent.values import name
 from betimes.plugins.contracts.learner import Fact
 from betimes.plugins.errors import InputError
 

@@ -54,6 +54,9 @@ class Ledger:
     def get(self, id: str) -> Suggestion | None:
         return self.requested.get(id) or self._pushed.get(id)
 
+    def of(self, user: User) -> list[Suggestion]:
+        return [suggestion for suggestion in self if suggestion.user is user] if user.open else []
+
     def add(self, suggestion: Suggestion) -> None:
         (self._pushed if suggestion.pushed else self.requested)[suggestion.id] = suggestion
         suggestion.user.open += 1

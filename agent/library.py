@@ -16,7 +16,8 @@ from betimes.agent.decision import Decision, Explanation, explain
 from betimes.agent.engine import Engine
 from betimes.agent.facts import Facts, load_facts
 from betimes.agent.settings import Config, Settings, load_settings
-from betimes.agent.snapshot import write_parts
+from betimes.agent.snapshot import read_parts, write_parts
+from betimes.agent.values import name
 from betimes.plugins.contracts.act import Act, Settlement
 from betimes.plugins.contracts.events import Erasure, Event, ItemChange, Outcome
 from betimes.plugins.contracts.item import Item
@@ -181,7 +182,7 @@ class Agent:
     def forget(self, user: str) -> None:
         """Erase a user, with what was learned of them."""
         with self._lock:
-            self._step(None, [Erasure(parsing.name(user, "user"))])
+            self._step(None, [Erasure(name(user, "user"))])
             self._recent = deque((d for d in self._recent if d.user != user), maxlen=RECENT_DECISIONS)
 
     def save(self, path: str | Path) -> None:

@@ -3,8 +3,8 @@
 from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo
 
-from betimes.agent.parsing import MAX_KEYS
 from betimes.agent.users import User
+from betimes.agent.values import MAX_KEYS
 from betimes.plugins.contracts.events import ContextChange, Location, Profile
 from betimes.plugins.contracts.guard import Fix
 from betimes.plugins.contracts.item import Context, Scalar

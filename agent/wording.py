@@ -86,7 +86,7 @@ class Wording:
 
     def text(self, language: str, item: Item, metres: float | None) -> str:
         phrases = self._phrases[language]
-        if item.when or item.user or item.urgent:
+        if item.urgent or (item.lat is None and (item.when or item.user)):
             phrase = phrases.notice
         else:
             phrase = phrases.suggestion if metres is None else phrases.nearby

@@ -59,7 +59,7 @@ class Registry:
     def _load(self, name: str, load: Callable[[], object]) -> None:
         try:
             self.add(name, load())
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self.broken[name] = f"{type(error).__name__}: {error}"
             log.warning("Plugin %s is broken and was left out. %s", name, self.broken[name])
 
@@ -75,6 +75,11 @@ class Registry:
             for factories in getattr(manager.hook, f"betimes_{kind}")()
             for key, factory in factories.items()
         ]
+        for kind, key, _ in offered:
+            if (taken := self.offers[kind].get(key)) and taken.plugin != name:
+                raise PluginError(
+                    f"{key!r} is already one of the {kind} of {taken.plugin}. Choose another name."
+                )
         for kind, key, factory in offered:
             self.offers[kind][key] = Offer(name, factory)
 
@@ -99,7 +104,7 @@ class Registry:
     def check(self, kind: str, pick: Pick) -> tuple[str, dict[str, Any]]:
         """The picked name, and its settings as the factory's annotations want them."""
         options = {"name": pick} if isinstance(pick, str) else dict(pick)
-        name = options.pop("name", None)
+        name: Any = options.pop("name", None)
         self._offer(kind, name)
         # A bare name is checked without importing what it names.
         return name, _checked(name, self.factory(kind, name), options) if options else {}

@@ -1,8 +1,9 @@
 """Guards on how often and when the agent speaks. Urgent items pass them and do not count."""
 
 from datetime import time
+from typing import Annotated
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, PositiveFloat, PositiveInt
 
 from betimes.plugins.contracts.act import Settlement
 from betimes.plugins.contracts.guard import Guard, Memo, Occasion
@@ -53,18 +54,18 @@ class DailyCap(_Rate):
             spoke.pop()
 
 
-def _time_of_day(value: str | float, key: str) -> time:
-    try:
-        if isinstance(value, str):
-            return time.fromisoformat(value.zfill(5) if ":" in value else value.zfill(2)).replace(tzinfo=None)
-        return time(int(value), round(value % 1 * 60))
-    except ValueError:
-        raise OptionError(f"{key} of quiet_hours must be a time such as 22:00, not {value!r}.", key) from None
+def _as_typed(value: object) -> object:
+    """People write 8:00, or just 8."""
+    text = str(value)
+    return (text if ":" in text else f"{text}:00").zfill(5)
+
+
+TimeOfDay = Annotated[time, BeforeValidator(_as_typed)]
 
 
 class QuietHours(_Pace):
-    def __init__(self, start: str | float = "22:00", end: str | float = "08:00") -> None:
-        self.start, self.end = _time_of_day(start, "start"), _time_of_day(end, "end")
+    def __init__(self, start: TimeOfDay = time(22), end: TimeOfDay = time(8)) -> None:
+        self.start, self.end = start.replace(tzinfo=None), end.replace(tzinfo=None)
         if self.start == self.end:
             raise OptionError("start and end of quiet_hours must differ.", "end")
         self.reason = f"it is quiet hours ({self.start:%H:%M} to {self.end:%H:%M})"
