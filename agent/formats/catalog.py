@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from betimes.agent.formats import geojson, osm
-from betimes.agent.formats.records import FIELDS, item_from
+from betimes.agent.formats.records import FIELDS, Spellings, item_from
 from betimes.agent.formats.table import JSON_LINES, column_namer, named_cells, read_table, suffix_of
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.errors import InputError
@@ -59,11 +59,13 @@ def read_catalog(path: str | Path) -> Reading:
         rows = read_table(path, FIELDS, on_bad_row=report)
 
     first_seen: dict[str, int] = {}
+    spellings = Spellings()
     for number, row in rows:
         try:
             if row is None:
                 raise InputError("it is not a JSON object")
-            item = item_from(geojson.feature_row(row, name_of) if row.get("category") == "Feature" else row)
+            is_feature = type(row.get("geometry")) is dict or type(row.get("properties")) is dict
+            item = item_from(geojson.feature_row(row, name_of) if is_feature else row, spellings)
             if (first := first_seen.setdefault(item.id, number)) != number:
                 raise InputError(f"the id {item.id!r} is already that of {unit} {first}")
         except InputError as error:

@@ -13,6 +13,7 @@ from betimes.plugins.errors import InputError
 # What spreadsheets and data frames write for "no value".
 MISSING = frozenset({"", "-", "n/a", "#n/a", "nan", "null", "#value!", "#ref!", "#div/0!", "#name?", "#num!"})
 _GROUPED = re.compile(r"([-+]?\d{1,3})(?:([,. '])\d{3})(?:\2\d{3})*(?:(?!\2)([,.])\d+)?")
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f]")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _NUMBER = re.compile(r"[-\u2212]?(?!0\d)\d[\d,.\s']*(?:[eE][-+]?\d+)?")
 
@@ -43,8 +44,9 @@ def _spelt_number(cell: str, thousands: bool) -> float:
 
 
 def text(cell: object) -> str:
-    """Text with one spelling for each accent, and single plain spaces."""
-    return " ".join(unicodedata.normalize("NFC", str(cell)).replace("\0", "").split())
+    """Text with one spelling for each accent, single plain spaces, and no control codes."""
+    words = unicodedata.normalize("NFC", " ".join(str(cell).split()))
+    return words if words.isprintable() else _CONTROLS.sub("", words)
 
 
 def scalar(cell: str) -> Scalar | None:

@@ -57,8 +57,11 @@ def feature_row(feature: dict[str, Any], name_of: Callable[[str], str]) -> dict[
         raise InputError("its properties are not a JSON object")
     # Overpass marks its exports of the map with "@id".
     row = ("@id" in properties and osm.venue_row(properties)) or named_cells(properties, name_of)
-    if (key := feature.get("id", properties.get("@id"))) is not None:
-        row.setdefault("id", key)
+    if "@id" in properties:
+        row.setdefault("id", properties["@id"])
+    # The category of a feature is what its properties say: its own "type" is always "Feature".
+    own = ("bbox", "geometry", "properties", *(["category"] if "properties" in feature else []))
+    row = {key: value for key, value in feature.items() if key not in own} | row
     if feature.get("geometry"):
         points = list(dict.fromkeys(_points(feature["geometry"])))
         row["lon"], row["lat"] = points[0] if len(points) == 1 else map(fmean, zip(*points, strict=True))

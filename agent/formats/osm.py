@@ -7,21 +7,28 @@ from typing import Any
 
 import osmium
 
-from betimes.agent.formats.records import item_from, readable_hours
+from betimes.agent.formats.records import Spellings, item_from, readable_hours
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.errors import InputError
 
 SUFFIXES = (".osm", ".pbf", ".bz2")
-# Tags that make something a venue, with the values that count. Nobody wants a dentist or a car park suggested.
+# The tags that make something a venue. Nobody wants a dentist or a car park suggested.
 VENUES = {
-    "amenity": "arts_centre bar biergarten cafe cinema community_centre events_venue fast_food food_court "
-    "ice_cream library marketplace music_venue nightclub planetarium pub restaurant theatre",
-    "tourism": "aquarium artwork attraction gallery museum picnic_site theme_park viewpoint zoo",
-    "leisure": "amusement_arcade bowling_alley dance escape_game fitness_centre garden ice_rink miniature_golf "
-    "nature_reserve park playground sauna sports_centre stadium swimming_pool water_park",
-    "shop": "antiques art bakery bicycle books cheese chocolate clothes coffee confectionery convenience craft "
-    "deli department_store electronics farm florist games gift greengrocer ice_cream jewelry mall music "
-    "musical_instrument outdoor pastry second_hand shoes sports stationery supermarket tea toys wine",
+    "amenity": (
+        "arts_centre bar biergarten cafe cinema community_centre events_venue fast_food food_court "
+        "ice_cream library marketplace music_venue nightclub planetarium pub restaurant theatre"
+    ),
+    "tourism": ("aquarium artwork attraction gallery museum picnic_site theme_park viewpoint zoo"),
+    "leisure": (
+        "amusement_arcade bowling_alley dance escape_game fitness_centre garden ice_rink miniature_golf "
+        "nature_reserve park playground sauna sports_centre stadium swimming_pool water_park"
+    ),
+    "shop": (
+        "antiques art bakery bicycle books cheese chocolate clothes coffee confectionery convenience "
+        "craft deli department_store electronics farm florist games gift greengrocer ice_cream jewelry "
+        "mall music musical_instrument outdoor pastry second_hand shoes sports stationery supermarket tea "
+        "toys wine"
+    ),
 }
 _KINDS = [(key, value) for key, values in VENUES.items() for value in values.split()]
 _IS_KIND = frozenset(_KINDS)
@@ -74,4 +81,5 @@ def venue_rows(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def venues(path: str | Path) -> list[Item]:
-    return [item_from(row) for row in venue_rows(Path(path))]
+    spellings = Spellings()
+    return [item_from(row, spellings) for row in venue_rows(Path(path))]

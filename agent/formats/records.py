@@ -1,6 +1,7 @@
 """From a row of a catalog, in whatever format, to an item."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ import opening_hours
 
 from betimes.agent.formats import cells
 from betimes.agent.formats.table import Aliases
+from betimes.agent.values import MAX_NAME, MAX_TEXT
 from betimes.plugins.contracts.item import Item, Scalar
 from betimes.plugins.errors import InputError
 
@@ -25,24 +27,38 @@ FIELDS: Aliases = {
 POSITIONS = frozenset({"coordinates", "geometry", "location", "position", "the_geom", "wkt"})
 _PAIR = re.compile(r"\(?(?P<lat>-?\d+\.\d+), ?(?P<lon>-?\d+\.\d+)\)?")
 _POINT = re.compile(r"POINT ?\((?P<lon>\S+) (?P<lat>[^\s)]+)\)", re.IGNORECASE)
+# Columns that say when an item is eligible, and for whom.
+LIMITS = frozenset({"when", "user", "starts", "expires", "urgent"})
+_NESTED = frozenset({list, dict})
 MAX_NESTING = 8
 
 # Most columns repeat a few values, which are then converted once and shared by the items.
 _remembered = lru_cache(maxsize=1 << 14)
-_scalar, _label = _remembered(cells.scalar), _remembered(cells.text)
+_scalar, _text = _remembered(cells.scalar), _remembered(cells.text)
+readable_hours = _remembered(opening_hours.validate)
 
 
-@_remembered
-def readable_hours(hours: str) -> bool:
-    return opening_hours.validate(hours)
+class Spellings(dict[str, str]):
+    """Gives `Cafe`, `CAFE` and `cafe.` the spelling that came first, so that they are learned as one."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def __missing__(self, typed: str) -> str:
+        word = cells.text(typed)
+        key = unicodedata.normalize("NFKC", word).casefold().rstrip(".")
+        self[typed] = "" if key in cells.MISSING else self._first.setdefault(key, word)
+        return self[typed]
 
 
-@_remembered
-def split_keywords(cell: str) -> tuple[str, ...]:
-    """Keywords from `jazz, live music`, with `;` or `|` too, or from a data frame's `['jazz', 'bar']`."""
-    listed = cell.startswith("[") and cell.endswith("]")
-    words = (cells.text(word) for word in re.split(r"[,;|\n]", cell[1:-1] if listed else cell))
-    return tuple(dict.fromkeys(word.strip("'\"") if listed else word for word in words if word))
+def _keywords(cell: object) -> list[str]:
+    """From a list, from `jazz, live music` with `;` or `|` too, or from a data frame's `['jazz', 'bar']`."""
+    if isinstance(cell, list):
+        return [str(word) for word in cell if isinstance(word, Scalar)]
+    words = str(cell)
+    if words[:1] == "[" and words[-1:] == "]":
+        return [word.strip("'\" ") for word in words[1:-1].split(",")]
+    return words.replace(",", ";").replace("|", ";").replace("\n", ";").split(";")
 
 
 def _degrees(cell: object, column: str, limit: int) -> float:
@@ -89,37 +105,68 @@ def _attributes(row: Mapping[str, Any], into: dict[str, Scalar], prefix: str = "
             into[prefix + key] = value
 
 
-def _words(row: dict[str, Any], column: str) -> str | None:
-    value = row.pop(column, None)
-    if isinstance(value, list | dict):
-        raise InputError(f"{column} must be text, not a {'list' if isinstance(value, list) else 'mapping'}")
-    return None if value is None else str(value)
+def _limit(column: str, cell: Any) -> Any:
+    if column in ("starts", "expires"):
+        return cells.moment(cell).timestamp()
+    if column == "user":
+        return str(cell)
+    if column == "urgent":
+        if str(cell).lower() not in ("true", "yes", "1", "false", "no", "0"):
+            raise InputError("it must be true or false")
+        return str(cell).lower() in ("true", "yes", "1")
+    if isinstance(cell, str):
+        pairs = [part.partition("=") for part in cell.split(";") if part.strip()]
+        cell = {key.strip(): cells.scalar(value.strip()) for key, _, value in pairs}
+    if not isinstance(cell, dict) or not all(isinstance(value, Scalar) for value in cell.values()):
+        raise InputError("it must look like weather=rain; mode=driving")
+    return cell
 
 
-def item_from(row: dict[str, Any]) -> Item:
-    """The item in a row whose keys are named as in FIELDS. Other cells become attributes. Consumes the row."""
+def _limits(row: dict[str, Any]) -> dict[str, Any]:
+    limits = {}
+    for column in sorted(LIMITS & row.keys()):
+        try:
+            limits[column] = _limit(column, row.pop(column))
+        except InputError as error:
+            raise InputError(f"{column}: {error}. If the column means something else, rename it") from None
+    return limits
+
+
+def item_from(row: dict[str, Any], spellings: Spellings) -> Item:
+    """The item in a row, which is used up. Cells that are not in FIELDS become attributes."""
     lat, lon = _position(row)
-    key, name = _words(row, "id"), _words(row, "name")
-    name = name and (cells.text(name) or None)
-    if key is None and name is None:
-        raise InputError("it has neither an id nor a name")
-    if key and not name and (key.lower() in ("total", "totals", "sum") or key.startswith("```")):
-        raise InputError(f"{key!r} is no item; remove the row")
-    # Without an id the name and the position identify an item, so that sorting the file changes nothing.
-    key = (key or "").strip() or (f"{name}" if lat is None else f"{name}@{lat:.5f},{lon:.5f}")
-    category, hours = row.pop("category", None), _words(row, "opening_hours")
-    keywords = row.pop("keywords", "")
-    if isinstance(keywords, dict):
-        row, keywords = keywords | row, ""
-    if isinstance(category, list):
-        category, *others = category or [None]
-        keywords = [*others, *(keywords if isinstance(keywords, list) else [keywords])]
-    if isinstance(keywords, list):
-        keywords = ";".join(str(word) for word in keywords if isinstance(word, Scalar))
-    hours = None if hours is None or hours.lower() in cells.MISSING else _label(hours)
+    key, name, hours = row.pop("id", ""), row.pop("name", ""), row.pop("opening_hours", "")
+    if not _NESTED.isdisjoint((type(key), type(name), type(hours))):
+        raise InputError("its id, name and opening_hours must be text, not lists or mappings")
+    key, name, hours = str(key).strip(), cells.text(name), _text(hours)
+    if not name and (not key or key.lower() in ("total", "totals", "sum") or key.startswith("```")):
+        raise InputError(f"{key!r} is no item; remove the row" if key else "it has neither an id nor a name")
+    if len(key or name) > MAX_NAME or len(name) > MAX_TEXT:
+        raise InputError(f"its id is longer than {MAX_NAME} characters, or its name than {MAX_TEXT}")
     if hours and not readable_hours(hours):
-        raise InputError(f"opening_hours {hours[:60]!r} cannot be read; write them like Mo-Fr 09:00-17:30")
+        if hours.lower() not in cells.MISSING:
+            raise InputError(
+                f"opening_hours {hours[:60]!r} cannot be read; write them like Mo-Fr 09:00-17:30"
+            )
+        hours = ""
+    category, keywords = row.pop("category", ""), row.pop("keywords", "")
+    if type(keywords) is dict:
+        row, keywords = keywords | row, ""
+    words = _keywords(keywords)
+    if type(category) is list:
+        category, *words = [*(_keywords(category) or [""]), *words]
+    limits = {} if LIMITS.isdisjoint(row) else _limits(row)
     attributes: dict[str, Scalar] = {}
     _attributes(row, attributes)
-    category = None if category is None else _label(str(category))
-    return Item(key, name, category, split_keywords(str(keywords)), lat, lon, hours, attributes)
+    return Item(
+        # Without an id the name and the position stand in, so that sorting the file changes nothing.
+        key or (name if lat is None else f"{name}@{lat:.5f},{lon:.5f}"),
+        name or None,
+        spellings[str(category)] or None,
+        tuple(dict.fromkeys(filter(None, map(spellings.__getitem__, words)))),
+        lat,
+        lon,
+        hours or None,
+        attributes,
+        **limits,
+    )

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 import orjson
 
 from betimes.agent.formats.catalog import Reading, read_catalog
+from betimes.agent.formats.records import LIMITS
 
 SHOWN = 8
 KINDS = {bool: "true/false", int: "number", float: "number", str: "text"}
@@ -28,6 +30,9 @@ def summarize(reading: Reading) -> dict[str, Any]:
         "named": sum(item.name is not None for item in items),
         "with_position": len(lats),
         "with_opening_hours": sum(item.opening_hours is not None for item in items),
+        "with_limits": Counter(
+            key for key in sorted(LIMITS) for value in map(attrgetter(key), items) if value
+        ),
         "bounds": {"lat": [min(lats), max(lats)], "lon": [min(lons), max(lons)]} if lats else None,
         "categories": dict(Counter(item.category for item in items if item.category).most_common()),
         "keywords": dict(Counter(word for item in items for word in item.keywords).most_common(100)),
@@ -55,6 +60,7 @@ def _lines(summary: dict[str, Any]) -> dict[str, str]:
         "with a name": f"{summary['named']:,}",
         "with a position": f"{summary['with_position']:,}" + (f" ({where})" if where else ""),
         "with hours": f"{summary['with_opening_hours']:,}",
+        "with limits": _counted(summary["with_limits"]),
         "categories": _counted(summary["categories"]),
         "keywords": _counted(summary["keywords"]),
         "attributes": "\n".join(attributes) or "none",
