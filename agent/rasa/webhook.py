@@ -1,0 +1,52 @@
+"""Serves the actions at /webhook, so that an assistant with none of its own needs no action server."""
+
+import logging
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+from rasa_sdk.executor import ActionExecutor
+from rasa_sdk.interfaces import (
+    ActionExecutionRejection,
+    ActionMissingDomainException,
+    ActionNotFoundException,
+)
+
+from betimes.agent.rasa.actions import ACTIONS, Client
+from betimes.agent.service.context import Service
+from betimes.agent.service.wire import read_json, reply
+from betimes.plugins.errors import InputError
+
+# 449 makes Rasa send the call again, with the domain.
+STATUSES = {ActionExecutionRejection: 400, ActionNotFoundException: 404, ActionMissingDomainException: 449}
+
+
+def mount(app: web.Application, service: Service) -> None:
+    # Below warnings, the SDK logs every action that it registers.
+    logging.getLogger("rasa_sdk").setLevel(logging.WARNING)
+    executor, client = ActionExecutor(), Client()
+    for action in ACTIONS:
+        executor.register_action(action(client))
+
+    async def webhook(request: web.Request) -> web.Response:
+        """Run one of the Rasa actions. This is the URL for `action_endpoint` in Rasa's endpoints.yml."""
+        call = await read_json(request)
+        if (
+            not isinstance(call, dict)
+            or not isinstance(call.get("next_action"), str)
+            or not call["next_action"]
+        ):
+            raise InputError("The body must be a call from Rasa, with next_action and tracker.")
+        client.url, client.token = service.url, service.token
+        try:
+            result = await executor.run(call)
+        except (ActionExecutionRejection, ActionNotFoundException, ActionMissingDomainException) as error:
+            return reply({"error": error.message, "action_name": error.action_name}, STATUSES[type(error)])
+        return reply(result and result.model_dump())
+
+    async def threads(app: web.Application) -> AsyncIterator[None]:
+        yield
+        if client.threads:
+            client.threads.shutdown(wait=False)
+
+    app.router.add_post("/webhook", webhook)
+    app.cleanup_ctx.append(threads)
