@@ -154,11 +154,11 @@ class Engine:
         user = self.users.get(decision.user) or User(decision.user)
         return None if item is None else self._desk.act(decision, user, item)
 
-    def nearby(self, user: str, at: float) -> list[Found]:
-        """What could be suggested if the user asked."""
+    def nearby(self, user: str, at: float, limit: int | None = None) -> list[Found]:
+        """What could be suggested if the user asked. `limit` stands in for `nearby.max_candidates`."""
         known = self.users.get(user) or User(user)
         occasion = self._desk.occasion(known, at, NO_CONTEXT, asked=True)
-        return self._guards.shortlist(known, occasion, None, requested=True).passed
+        return self._guards.shortlist(known, occasion, None, requested=True, limit=limit).passed
 
     def export_user(self, id: str) -> Record | None:
         if (user := self.users.get(id)) is None:

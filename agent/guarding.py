@@ -40,14 +40,21 @@ class Guards:
         )
 
     def shortlist(
-        self, user: User, occasion: Occasion, named: Sequence[str] | None, *, requested: bool
+        self,
+        user: User,
+        occasion: Occasion,
+        named: Sequence[str] | None,
+        *,
+        requested: bool,
+        limit: int | None = None,
     ) -> Shortlist:
         """Of the named items, or else of those that are near or cued."""
         if not occasion.asked and (user.opt_out or occasion.at < user.snooze_until):
             # Consent is no plugin, so no list of guards can leave it out by mistake.
             reason = "the user has opted out" if user.opt_out else "the user has snoozed suggestions"
             return Shortlist([], dict.fromkeys(named or (), reason), reason)
-        items, radius, limit = self._catalog.items, self._nearby.radius_metres, self._nearby.max_candidates
+        items, radius = self._catalog.items, self._nearby.radius_metres
+        limit = limit or self._nearby.max_candidates
         if named is None:
             found = self._catalog.cued(occasion, radius)
         else:

@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    StrictBool,
+    ValidationInfo,
+    model_validator,
+)
 
 from betimes.agent.parsing import zone_name
 from betimes.agent.wording import Phrases
@@ -54,7 +62,7 @@ class Settings(Section):
     explorer: PickSetting | None = None
     featurizer: PickSetting | None = None
     # A list replaces the default guards. A mapping changes, adds or (with false) removes single ones.
-    guards: list[PickSetting] | dict[str, dict[str, Any] | bool] = Field(default_factory=dict)
+    guards: list[PickSetting] | dict[str, dict[str, Any] | StrictBool] = Field(default_factory=dict)
     plugins: list[LocalPath] = Field(default_factory=list)
     facts: LocalPath | None = None
     rewards: Rewards = Rewards()

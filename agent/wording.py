@@ -64,7 +64,7 @@ def _tag(language: str) -> str:
     return language.lower().replace("_", "-")
 
 
-def _in_words(metres: float) -> str:
+def distance_in_words(metres: float) -> str:
     return f"{max(10, round(metres, -1)):.0f} m" if metres < 995 else f"{metres / 1000:.1f} km"
 
 
@@ -90,7 +90,7 @@ class Wording:
             phrase = phrases.notice
         else:
             phrase = phrases.suggestion if metres is None else phrases.nearby
-        distance = "" if metres is None else _in_words(metres)
+        distance = "" if metres is None else distance_in_words(metres)
         return Template(phrase).substitute(
             name=item.name or item.id, category=item.category or "", distance=distance
         )

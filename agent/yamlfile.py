@@ -33,13 +33,13 @@ def _beside_file(path: Path, info: ValidationInfo) -> Path:
 LocalPath = Annotated[Path, AfterValidator(_beside_file)]
 
 
-class _Loader(yaml.SafeLoader):
+class Loader(yaml.SafeLoader):
     def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
         # YAML 1.1 reads 22:00 in base 60, as 1320; whoever types that means a time of day.
         return node.value if ":" in node.value else super().construct_yaml_int(node)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
+Loader.add_constructor("tag:yaml.org,2002:int", Loader.construct_yaml_int)
 
 
 def load_yaml(path: str | Path, model: type[Model]) -> Model:
@@ -49,7 +49,7 @@ def load_yaml(path: str | Path, model: type[Model]) -> Model:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
-        loader = _Loader(content)
+        loader = Loader(content)
         root = loader.get_single_node()
         if root is not None:
             _check_nodes(root, path)
@@ -79,13 +79,18 @@ def validate(
     try:
         return model.model_validate(data, context={"folder": folder})
     except ValidationError as error:
-        # A union fails once for each of its members; the first says enough.
-        mistakes: dict[str, str] = {}
-        for details in error.errors():
-            keys, problem = _describe(details, data, model)
+        # A union fails once for each of its members; the first of those that got furthest says enough.
+        mistakes: dict[tuple[str | int, ...], str] = {}
+        found = [(details["type"], *_describe(details, data, model)) for details in error.errors()]
+        entered = {tuple(keys[:depth]) for _, keys, _ in found for depth in range(len(keys))}
+        for kind, keys, problem in found:
+            if not (kind.endswith("_type") and tuple(keys) in entered):
+                mistakes.setdefault(tuple(keys), problem)
+        lines = []
+        for keys, problem in mistakes.items():
             where = source if root is None else f"{source}, line {_line(root, keys)}"
-            mistakes.setdefault(f"{where}: {'.'.join(map(str, keys))}" if keys else where, problem)
-        raise InputError("\n".join(f"{where}: {what}" for where, what in mistakes.items())) from None
+            lines.append(": ".join(filter(None, [where, ".".join(map(str, keys)), problem])))
+        raise InputError("\n".join(lines)) from None
 
 
 def _check_nodes(root: yaml.Node, path: Path) -> None:
@@ -148,14 +153,14 @@ def _fields_at(model: type[BaseModel], keys: Keys) -> set[str]:
 
 def line_of(path: Path, keys: Keys) -> int:
     """The line of a key in a file that `load_yaml` has accepted."""
-    root = _Loader(path.read_bytes()).get_single_node()
+    root = Loader(path.read_bytes()).get_single_node()
     return 1 if root is None else _line(root, keys)
 
 
 def _line(node: yaml.Node, keys: Keys) -> int:
     line = node.start_mark.line
     for key in keys:
-        if isinstance(node, yaml.SequenceNode) and isinstance(key, int):
+        if isinstance(node, yaml.SequenceNode) and isinstance(key, int) and key < len(node.value):
             node = node.value[key]
             line = node.start_mark.line
         elif isinstance(node, yaml.MappingNode):
