@@ -1,30 +1,45 @@
-"""The `service` section of the settings."""
+"""The engine's settings, and what the service adds to them."""
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, SecretStr
+from collections.abc import Iterator
 
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 
-class Limits(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    body_bytes: PositiveInt = Field(2**21, description="Largest request body, after decompression.")
-    batch: PositiveInt = Field(1000, description="Most events, decisions, answers or items in one request.")
-    nesting: PositiveInt = Field(32, description="Deepest nesting of JSON arrays and objects.")
-    user_rate: PositiveFloat = Field(10, description="Requests a second that one user's token may make.")
-    rate: PositiveFloat = Field(50_000, description="Requests a second that the operator may make.")
-    queue: PositiveInt = Field(20_000, description="Events that may wait for the engine.")
-    sends: PositiveInt = Field(1000, description="Suggestions that may wait for a sink.")
-    streams: PositiveInt = Field(10_000, description="Outbox streams and long polls that may be open.")
+from betimes.agent.conversation.settings import DialogSettings
+from betimes.agent.settings import PickSetting, Settings
+from betimes.agent.store import DEFAULT_STORE
+from betimes.agent.yamlfile import Keys, LocalPath, Section
 
 
-class ServiceSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class Limits(Section):
+    body_bytes: PositiveInt = 2**21  # after decompression
+    batch: PositiveInt = 1000  # entries in a list
+    nesting: PositiveInt = 32
+    user_rate: PositiveFloat = 10  # requests a second for each user's token
+    rate: PositiveFloat = 50_000  # requests a second for the operator
+    queue: PositiveInt = 20_000  # events that wait for the engine
+    uploads: PositiveInt = 256  # bodies that are still arriving
+    sends: PositiveInt = 1000  # suggestions that wait for a sink
+    streams: PositiveInt = 10_000  # open streams and long polls
 
-    host: str = Field("127.0.0.1", description="Any address but loopback needs a token.")
-    port: int = Field(8470, ge=0, le=65535, description="0 picks a free port.")
-    token: SecretStr | None = Field(
-        None, min_length=16, description="The operator's token. BETIMES_TOKEN takes precedence."
-    )
-    retention_days: PositiveFloat | None = Field(
-        180, description="Decisions and idle users older than this are erased. Null keeps them for ever."
-    )
+
+class ServiceSection(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(8470, ge=0, le=65535)
+    token: SecretStr | None = None
+    retention_days: PositiveFloat | None = 180
     limits: Limits = Limits()
+
+
+class ServiceSettings(Settings):
+    store: str = DEFAULT_STORE
+    items: LocalPath | None = None
+    seed: NonNegativeInt = 0
+    sinks: list[PickSetting] = Field(default_factory=list)
+    sources: list[PickSetting] = Field(default_factory=list)
+    service: ServiceSection = ServiceSection()
+    dialog: DialogSettings = DialogSettings()
+
+    def picks(self) -> Iterator[tuple[Keys, str, PickSetting]]:
+        yield from super().picks()
+        for kind in ("sinks", "sources"):
+            yield from (([kind, index], kind, pick) for index, pick in enumerate(getattr(self, kind)))

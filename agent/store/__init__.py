@@ -1,1 +1,3 @@
 """The durable record, in SQLite or PostgreSQL."""
+
+DEFAULT_STORE = "betimes.db"

@@ -21,7 +21,7 @@ class Sink(Protocol):
     """Factories are called inside the running event loop, with the sink's settings."""
 
     def takes(self, act: Act) -> bool:
-        """Whether this sink can push the act, judged by the act alone. What none takes waits in the outbox."""
+        """Whether it can push the act, judged by the act alone. What no sink takes waits in the outbox."""
 
     async def deliver(self, act: Act) -> Receipt:
         """Send once. An exception or a wait of over 30 seconds is recorded as an unconfirmed delivery."""

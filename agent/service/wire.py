@@ -1,0 +1,106 @@
+"""JSON in and out, within the stated limits."""
+
+import asyncio
+import re
+from itertools import accumulate
+from typing import Any
+
+import orjson
+from aiohttp import web
+
+from betimes.agent.bus import Overloaded
+from betimes.agent.service.settings import Limits
+from betimes.plugins.errors import BetimesError, InputError
+
+UPLOAD_SECONDS = 30
+
+_STRINGS = re.compile(rb'"[^"]*"')
+_NOT_BRACKETS = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+class Refusal(BetimesError):
+    """An error with an HTTP status of its own. Any InputError is a 400."""
+
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status, self.headers = status, headers
+
+
+class Intake:
+    """Reads bodies. Slow senders are limited in number and in time, so that they cannot fill the memory."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits, self._uploads = limits, 0
+
+    async def read(self, request: web.Request) -> bytes:
+        most = self.limits.body_bytes
+        try:
+            if (request.content_length or 0) > most:
+                raise web.HTTPRequestEntityTooLarge(most)
+            return await (request.read() if request.content.is_eof() else self._upload(request))
+        except web.HTTPRequestEntityTooLarge:
+            raise Refusal(413, f"The body is larger than the limit of {most:,} bytes.") from None
+        except TimeoutError:
+            raise Refusal(408, f"The body did not arrive within {UPLOAD_SECONDS} seconds.") from None
+        except (web.RequestPayloadError, ConnectionError):
+            raise InputError("The body is cut short or wrongly encoded.") from None
+
+    async def _upload(self, request: web.Request) -> bytes:
+        if self._uploads >= self.limits.uploads:
+            raise Overloaded(f"{self._uploads:,} bodies are arriving already. Try again shortly.")
+        self._uploads += 1
+        try:
+            async with asyncio.timeout(UPLOAD_SECONDS):
+                return await request.read()
+        finally:
+            self._uploads -= 1
+
+
+INTAKE = web.AppKey("intake", Intake)
+
+
+def _nested_beyond(body: bytes, limit: int) -> bool:
+    """For well-formed JSON. Works on the bytes, because a walk of the values costs more than the parse."""
+    if len(body) <= 2 * limit or body.count(b"{") + body.count(b"[") <= limit:
+        return False
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_BRACKETS)
+    brackets = _STRINGS.sub(b"", marks.replace(b'""', b""))
+    return max(accumulate(1 if mark in b"[{" else -1 for mark in brackets), default=0) > limit
+
+
+async def read_json(request: web.Request) -> Any:
+    intake = request.app[INTAKE]
+    body, limits = await intake.read(request), intake.limits
+    try:
+        value = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"The body is not JSON: {error}.") from None
+    if _nested_beyond(body, limits.nesting):
+        raise InputError(f"The body is nested more than {limits.nesting} deep.")
+    return value
+
+
+async def read_batch(request: web.Request) -> tuple[list[Any], bool]:
+    """The body as a list, and whether it was sent as one."""
+    value = await read_json(request)
+    if not isinstance(value, list):
+        return [value], False
+    if len(value) > (most := request.app[INTAKE].limits.batch):
+        raise Refusal(413, f"The list has {len(value):,} entries. Send at most {most:,} in one request.")
+    return value, True
+
+
+def whole_number(request: web.Request, name: str, default: int, most: int) -> int:
+    text = request.query.get(name, str(default))
+    if not re.fullmatch(r"[0-9]{1,19}", text) or int(text) > most:
+        raise InputError(f"{name} must be a whole number from 0 to {most}.")
+    return int(text)
+
+
+def reply(value: object, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
+    return web.Response(
+        body=orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY),
+        status=status,
+        headers=headers,
+        content_type="application/json",
+    )
