@@ -15,4 +15,8 @@ class DialogSettings(Section):
     smalltalk_seconds: float = Field(3.0, gt=0, le=60)
     questions: int = Field(5, ge=1, le=20)
     idle_minutes: float = Field(30.0, gt=0, le=1440)
-    learn_every: int = Field(200, ge=0)
+    learn_every: int | None = Field(200, ge=30, le=2000)  # real conversations; None turns that learning off
+
+    @property
+    def idle_seconds(self) -> float:
+        return self.idle_minutes * 60

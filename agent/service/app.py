@@ -39,6 +39,7 @@ from betimes.plugins.registry import Registry
 # Each is `mount(app, service)`.
 MOUNTS = [
     "betimes.agent.service.routes:mount",
+    "betimes.agent.conversation.route:mount",
     "betimes.agent.rasa.webhook:mount",
 ]
 DEMO_CATALOG = Path(__file__).with_name("demo.csv")
@@ -54,7 +55,7 @@ def open_local(
 ) -> Backend:
     store = DurableEngine(
         settings,
-        items=settings.items and load_items(settings.items),
+        items=load_items(settings.items) if settings.items else None,
         facts=load_facts(settings.facts),
         seed=settings.seed,
         registry=registry,

@@ -109,11 +109,11 @@ class Questioner(Protocol):
     ) -> tuple[Sequence[Verdict], int | None]:
         """Read the replies so far, and pick the next question, or None to guess now.
 
-        `facts[item, question]` is the true answer for each candidate. A reply is (question, the user's words).
+        `facts[item, question]` is each candidate's true answer. A reply is (question, the user's words).
         """
 
 
 @runtime_checkable
 class SmallTalker(Protocol):
     def reply(self, turns: Sequence[str]) -> str:
-        """Answer the last of the turns, which alternate and end with the user's. Called in a worker thread."""
+        """Answer the last of the turns, which alternate and end with the user's. Runs in a worker thread."""

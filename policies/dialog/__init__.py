@@ -2,6 +2,10 @@
 
 from betimes.plugins.hooks import Factories, hookimpl
 
+# In the folder that `betimes dialog train` writes.
+MANAGER_FILE = "manager.npz"
+QUESTIONER_FILE = "questioner.npz"
+
 
 @hookimpl
 def betimes_dialog_policies() -> Factories:

@@ -13,6 +13,7 @@ from betimes.policies.dialog.tracker import Kind, UserAct
 
 LONGEST_VALUE = 5  # words
 MISSPELT = 0.8  # the confidence in a value that was nearly spelt
+UNLISTED = 0.6  # and in one that the catalog lacks
 INTENTS: dict[str, UserAct] = {
     "affirm": UserAct("affirm"),
     "accept": UserAct("affirm"),
@@ -51,7 +52,7 @@ class Reader:
                 if not english.FILLER.issuperset(tokens) and not "".join(tokens).isdigit():
                     self.phrases.setdefault(_key(tokens), (slot, value))
         for row in english.SYNONYMS:
-            keys = [_key(words(phrase)) for phrase in row]
+            keys = [_key(words(phrase)) for phrase in row.split(",")]
             if known := next((self.phrases[key] for key in keys if key in self.phrases), None):
                 self.phrases = dict.fromkeys(keys, known) | self.phrases
         self.by_initial: defaultdict[str, list[str]] = defaultdict(list)
@@ -64,12 +65,15 @@ class Reader:
         }
 
     def read(self, message: Message, asked: Sequence[str] = ()) -> list[UserAct]:
-        """`asked` are the slots that the system has just asked about. An NLU's confidences overrule the text's."""
+        """`asked` are the slots that the system has just asked about. An NLU's confidences come first."""
         found = [act for clause in english.CLAUSE.split(message.text) for act in self._clause(clause, asked)]
         acts = {act[:3]: act for act in found}
         for act in self._understood(message, asked):
             if ("exclude", act.slot, act.value) not in acts:
                 acts[act[:3]] = act
+        if not acts and (sought := english.SOUGHT.search(" ".join(words(message.text)))):
+            word = sought[1] or sought[2]
+            return [] if word in english.FILLER else [UserAct("inform", KEYWORD, word, UNLISTED)]
         valued = {act.slot for act in acts.values() if act.kind in ("inform", "exclude") and act.value != ANY}
         spoken_of = {act.slot for act in acts.values() if act.kind == "inform"}
         return [
@@ -111,12 +115,12 @@ class Reader:
             yield from (UserAct("inform", slot, ANY) for slot in meant)
         asking = english.ASKING.search(said) or (len(said.split()) <= 2 and not values)
         yield from (UserAct("request", name) for name in named if asking or name not in slots)
-        if english.UNSURE.search(said) and not asked:
+        if english.nothing_but(english.UNSURE, said.replace("can not", "not")) and not asked:
             yield UserAct("unsure")
-        elif english.REFUSAL.search(said) and not values and not shrugs:
+        elif english.nothing_but(english.REFUSAL, said):
             yield UserAct("deny")
             yield from (UserAct("inform", slot, ANY) for slot in asked if not english.BYE.search(said))
-        elif english.verdict(said) == "yes" and not english.ASKING.match(said):
+        elif english.agrees(said) and not english.CHECKING.search(said):
             yield UserAct("affirm", confidence=0.6 if english.NOD.search(said) else 1.0)
         if english.BYE.search(said):
             yield UserAct("bye")

@@ -119,7 +119,7 @@ def _set(belief: Belief, slot: str, goals: dict[str, float]) -> None:
 
 
 def _compare_price(belief: Belief, *, cheaper: bool) -> None:
-    """Want the prices below or above that of the item under discussion, or failing that, the catalog's end."""
+    """Want the prices below or above that of the item under discussion, or else the lowest or highest."""
     slot = price_slot(belief.domain.index)
     if slot is None:
         return

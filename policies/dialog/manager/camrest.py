@@ -43,7 +43,7 @@ def transcripts(folder: Path, items: Sequence[Item]) -> list[Transcript]:
 def _turns(
     turns: Sequence[Any], items: Sequence[Item], ontology: Ontology
 ) -> Iterator[tuple[list[UserAct], Move]]:
-    """The corpus labels the user's goal and the wizard's questions. The rest is read off the wizard's words."""
+    """The corpus labels the user's goal and the wizard's questions. The rest is read off the text."""
     goal: dict[str, str] = {}
     for turn in turns:
         acts = []

@@ -1,6 +1,7 @@
 """Episodic natural actor-critic with replay (Peters and Schaal 2008, as used by Su et al. 2016)."""
 
 from collections.abc import Sequence
+from random import Random
 from typing import NamedTuple
 
 import torch
@@ -41,13 +42,14 @@ class Episodes(NamedTuple):
 class Explorer:
     """A manager that draws its moves from a network's policy, and keeps them."""
 
-    def __init__(self, network: NeuralManager) -> None:
+    def __init__(self, network: NeuralManager, seed: str) -> None:
         self.network = network
+        self.random = torch.Generator().manual_seed(Random(seed).getrandbits(63))
         self.turns: list[Turns] = []
         self.owners: list[int] = []
 
     def choose(self, beliefs: Sequence[Belief]) -> list[Move]:
-        self.turns.append(self.network.decide(beliefs, sample=True))
+        self.turns.append(self.network.decide(beliefs, self.random))
         self.owners += map(id, beliefs)
         return self.network.moves(self.turns[-1])
 
@@ -59,7 +61,7 @@ class Explorer:
 
 
 def explore(manager: NeuralManager, simulator: Simulator, errors: Sequence[float], seed: str) -> Episodes:
-    explorer = Explorer(manager)
+    explorer = Explorer(manager, seed)
     dialogs = simulator.run(explorer, errors, seed)
     return explorer.episodes([dialog.belief for dialog in dialogs], [dialog.reward for dialog in dialogs])
 

@@ -53,13 +53,15 @@ class NeuralManager(nn.Module):
         return self.moves(self.decide(beliefs))
 
     @torch.no_grad()
-    def decide(self, beliefs: Sequence[Belief], *, sample: bool = False) -> Turns:
-        """The likeliest moves, or moves drawn from the policy."""
+    def decide(self, beliefs: Sequence[Belief], random: torch.Generator | None = None) -> Turns:
+        """The likeliest moves, or with `random`, moves drawn from the policy."""
         features, queries_allowed, fields_allowed = self.observe(beliefs)
         acts, queries, fields = self(features).split(self.sizes, 1)
-        if sample:
-            acts, queries = (x - torch.empty_like(x).exponential_().log() for x in (acts, queries))
-            fields = fields + torch.rand_like(fields).logit()
+        if random:
+            acts, queries = (
+                x - torch.empty_like(x).exponential_(generator=random).log() for x in (acts, queries)
+            )
+            fields = fields + torch.rand(fields.shape, generator=random).logit()
         act = acts.masked_fill(~queries_allowed.any(2), _BARRED).argmax(1)
         query = queries.masked_fill(~queries_allowed[torch.arange(len(act)), act], _BARRED).argmax(1)
         told = (fields > 0) & fields_allowed & (act == OFFER)[:, None]

@@ -8,6 +8,7 @@ from random import Random
 import torch
 
 from betimes.plugins.contracts.dialog import Belief, Move
+from betimes.policies.dialog import MANAGER_FILE
 from betimes.policies.dialog.manager.camrest import Transcript
 from betimes.policies.dialog.manager.enac import Episodes, explore, improve
 from betimes.policies.dialog.manager.network import NeuralManager, Turns
@@ -63,7 +64,10 @@ def train_manager(
         torch.manual_seed(seed)
         manager = NeuralManager(simulator.ontology.slots, simulator.ontology.fields)
     settings = {"slots": manager.slots, "fields": manager.fields, "corpus": len(corpus)}
-    supervised, reinforced = folder / "manager-supervised.checkpoint", folder / "manager.checkpoint"
+    supervised, reinforced = (
+        folder / "manager-supervised.checkpoint",
+        (folder / MANAGER_FILE).with_suffix(".checkpoint"),
+    )
     turns = examples(manager, simulator, corpus, seed)
     optimizer = torch.optim.AdamW(manager.parameters(), lr=0.01)
 

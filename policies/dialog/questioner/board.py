@@ -16,6 +16,7 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 # Actions: the three hypotheses about the question just answered, a guess, then one for each question.
 YES, NO, UNKNOWN, GUESS, ASK = range(5)
 MOST_GUESSES = 10
+MOST_QUESTIONS = 64  # to choose from, in a conversation
 
 
 def facts_of(domain: Domain, questions: Sequence[Limit]) -> Flags:

@@ -9,10 +9,12 @@ import yaml
 from numpy.typing import NDArray
 
 from betimes.plugins.contracts.dialog import Domain, Limit
+from betimes.plugins.errors import InputError
 from betimes.policies.dialog.questioner.board import (
     ASK,
     GUESS,
     MOST_GUESSES,
+    MOST_QUESTIONS,
     NO,
     UNKNOWN,
     VERDICTS,
@@ -21,6 +23,7 @@ from betimes.policies.dialog.questioner.board import (
     Ints,
     Player,
     facts_of,
+    questions_of,
 )
 
 WIN, LOSS, WRONG_GUESS = 30, -30, -5
@@ -28,14 +31,15 @@ UNKNOWN_SHARE = 0.05
 
 
 class Wordings:
-    """The ways to say yes, no and unknown: either those for training, or the quarter that is held out."""
+    """The ways to say yes, no and unknown: "all", those for "training", or the quarter that is "held-out"."""
 
-    def __init__(self, *, held_out: bool) -> None:
+    def __init__(self, part: str) -> None:
+        places = {"all": range(4), "training": range(3), "held-out": range(3, 4)}[part]
         table = yaml.safe_load((files(__package__) / "wordings.yaml").read_text())
         self.openings: list[str] = table["openings"]
         self.closings: list[str] = table["closings"]
         self.cores: list[list[str]] = [
-            [core for number, core in enumerate(table[verdict]) if (number % 4 == 3) == held_out]
+            [core for number, core in enumerate(table[verdict]) if number % 4 in places]
             for verdict in VERDICTS
         ]
 
@@ -52,6 +56,14 @@ class Deck:
         self.facts = facts_of(domain, questions)
         self.attributes = np.unique([question.slot for question in questions], return_inverse=True)[1]
         self.partial = partial
+
+    @classmethod
+    def of(cls, domain: Domain) -> "Deck":
+        if not (questions := questions_of(domain, MOST_QUESTIONS)):
+            raise InputError(
+                "No yes/no question tells the catalog's items apart. Give them keywords or attributes."
+            )
+        return cls(domain, questions, partial=True)
 
 
 class Games:
@@ -100,8 +112,8 @@ class Score(NamedTuple):
     read_right: float  # the share of answers that led to the right hypothesis
 
 
-def score(player: Player, deck: Deck, *, held_out: bool, games: int, seed: int = 0) -> Score:
-    play = Games(deck, Wordings(held_out=held_out), games, np.random.default_rng([seed, 2**32]))
+def score(player: Player, deck: Deck, wordings: Wordings, games: int, seed: int = 0) -> Score:
+    play = Games(deck, wordings, games, np.random.default_rng([seed, 2**32]))
     memory, reward, right = None, 0.0, 0
     while play.live.any():
         actions, memory = player.act(play.board, play.answers, memory)

@@ -55,7 +55,7 @@ def play(network: RecurrentQuestioner, games: Games, epsilon: float) -> Round:
 
 
 def returns(rewards: Tensor, values: Tensor, greedy: Tensor, live: Tensor) -> Tensor:
-    """Watkins's Q(lambda) targets: a trace runs on for as long as the replayed actions are the greedy ones."""
+    """Watkins's Q(lambda) targets: a trace runs on while the replayed actions are the greedy ones."""
     reward, value, trace = rewards.numpy(), (values * live).numpy(), (TRACE * (greedy & live)).numpy()
     targets = reward.copy()
     for step in range(len(reward) - 1, 0, -1):
@@ -88,7 +88,7 @@ def train_questioner(
     deck: Deck, path: Path, *, variant: Variant, games: int, seed: int = 0
 ) -> RecurrentQuestioner:
     """Write the network to `path`, going on from where an earlier call stopped."""
-    wordings = Wordings(held_out=False)
+    wordings = Wordings("training")
     phrases = (*wordings.openings, *wordings.closings, *(core for cores in wordings.cores for core in cores))
     with torch.random.fork_rng():
         torch.manual_seed(seed)
