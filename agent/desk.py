@@ -13,7 +13,7 @@ from betimes.agent.guarding import Guards
 from betimes.agent.journal import Journal
 from betimes.agent.ledger import Ledger, Suggestion
 from betimes.agent.settings import Settings
-from betimes.agent.situation import full_context, standing_context, zone_of
+from betimes.agent.situation import FRESH_SECONDS, full_context, standing_context, zone_of
 from betimes.agent.users import User
 from betimes.agent.wording import Wording
 from betimes.plugins.contracts.act import Act, Cause, Settlement
@@ -173,7 +173,8 @@ class Desk:
     def _follow_up(self, decision: Decision, suggestion: Suggestion, occasion: Occasion) -> None:
         user, item = suggestion.user, self._catalog.items[suggestion.item]
         self._guards.decided(user, occasion, item)
-        decision.metres = distance(item, occasion)
+        if occasion.fix and occasion.at - occasion.fix.at <= FRESH_SECONDS:
+            decision.metres = distance(item, occasion)
         if decision.pushed:
             suggestion.pushed, suggestion.deadline = True, occasion.at + self.window
             # Staying where one already is says nothing of the suggestion.

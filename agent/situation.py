@@ -15,7 +15,7 @@ DAYPARTS = (
     ["night"] * 6 + ["morning"] * 5 + ["midday"] * 3 + ["afternoon"] * 4 + ["evening"] * 4 + ["night"] * 2
 )
 SETTABLE = ("timezone", "language", "channel", "opt_out", "snooze_until", "test")
-FRESH_SECONDS = 900  # for how long a fix says anything about motion
+FRESH_SECONDS = 900  # for how long a fix says anything about motion or distance
 
 
 def take_fix(user: User, event: Location, at: float) -> bool:

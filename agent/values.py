@@ -10,7 +10,7 @@ from betimes.plugins.errors import InputError, did_you_mean
 
 MAX_NAME = 256  # characters in an id or a key
 MAX_TEXT = 4096
-MAX_KEYS = 256  # in a context, a profile's features or an item's attributes
+MAX_KEYS = 1024  # in a context, a profile's features or an item's attributes
 MAX_NUMBER = 1e100  # so that sums of squares stay finite
 MAX_TIME = 253_370_764_800  # the year 9999, with room for any time zone
 

@@ -74,6 +74,11 @@ def test_a_fix_leads_to_an_act_in_the_users_language_and_names_stay_text():
     assert "40.75" not in json.dumps(step.decisions[0].record())
 
 
+def test_no_distance_is_claimed_from_an_old_fix(engine):
+    (decision,) = engine.step(NOON + 7200, [Request("ann", asked=True)]).replies
+    assert engine.act(decision).text == "How about bar?"
+
+
 def test_an_answer_counts_once(engine):
     step = engine.step(NOON + 9, [Feedback("d0", outcome="refused"), Feedback("d0", outcome="accepted")])
     assert ends(step) == [("refused", -0.3, "answer")]

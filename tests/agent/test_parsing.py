@@ -31,7 +31,7 @@ FIX = {"type": "location", "user": "u", "lat": 40.75, "lon": -73.99}
         ({"at": 1748966400000}, "not milliseconds"),
         ({"context": {"a": {"b": 1}}}, "context.a must"),
         ({"context": {"a": float("inf")}}, "context.a must"),
-        ({"context": dict.fromkeys(map(str, range(257)), 1)}, "at most 256 keys"),
+        ({"context": dict.fromkeys(map(str, range(1025)), 1)}, "at most 1024 keys"),
     ],
 )
 def test_a_mistake_is_named_with_its_place_in_the_batch(change, message):
