@@ -120,6 +120,12 @@ class Learner(Protocol):
     def forget(self, user: str) -> None:
         """Erase all that is held about a user."""
 
+    def park(self, user: str) -> bytes:
+        """Hand over what is held about an idle user with no open suggestion, so that it may leave memory."""
+
+    def resume(self, user: str, state: bytes) -> None:
+        """Take a parked user back, before any other call about them."""
+
     def take_refit(self) -> Callable[[], object] | None:
         """With `background`: a refit that is due, as a picklable job on a copy, for any thread or process.
 

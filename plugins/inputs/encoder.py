@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ CODE_WIDTH = 32
 DEPTH = 5  # numbers are binned into halves, quarters and so on, this many times
 QUANTILES = 2**DEPTH - 1
 MOST_FIELDS = 96
+MOST_LEVELS = 3
 ABSENT, WORD, NUMBER = range(3)
 TOKEN = np.dtype(
     [("field", np.uint32), ("word", np.uint32), ("number", np.float32), ("kind", np.uint8), ("profile", np.bool_)]
@@ -76,11 +77,12 @@ def _signals(tokens: Array, fields: Array, edges: Array) -> Array:
     return signals
 
 
-@dataclass(frozen=True)
+@dataclass
 class Encoder:
     vectors: Array  # [items, T] from the featurizer; facts about users have rows here too
     fields: Array = field(default_factory=lambda: np.zeros(0, np.uint32))  # hashes of the commonest keys
     edges: Array = field(default_factory=lambda: np.zeros((0, QUANTILES), np.float32))  # NaN for words
+    levels: Array = field(default_factory=lambda: np.zeros(0))  # of the reward, if it has only a few
     centre: float = 0.0
     scale: float = 1.0
 
@@ -112,11 +114,14 @@ class Encoder:
         largest = float(np.abs(rewards).max(initial=0)) or 1.0
         unit = rewards / largest if len(rewards) else np.zeros(1)
         scale = largest * (float(unit.std()) if unit.std() > 1e-9 else 1.0)
-        return replace(self, fields=fields, edges=edges, centre=largest * float(unit.mean()), scale=scale)
+        levels = np.unique(rewards)
+        levels = levels if len(levels) <= min(MOST_LEVELS, len(rewards) - 1) else levels[:0]
+        return type(self)(self.vectors, fields, edges, levels, largest * float(unit.mean()), scale)
 
     def state(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Array]) -> Self:
-        return cls(state["vectors"], state["fields"], state["edges"], float(state["centre"]), float(state["scale"]))
+        arrays = {name: state[name] for name in ("vectors", "fields", "edges", "levels")}
+        return cls(**arrays, centre=float(state["centre"]), scale=float(state["scale"]))

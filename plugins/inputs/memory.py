@@ -9,7 +9,7 @@ EMPTY, LIKED, DISLIKED, CONTEXT, FACT = range(5)
 MEMORY = np.dtype(
     [
         ("about", np.uint32),  # the row of an item or fact, or the hash of a context
-        ("reward", np.float32),  # standardised when it was stored
+        ("reward", np.float32),
         ("turn", np.int32),  # how many decisions the user had had
         ("minute", np.int32),
         ("kind", np.uint8),

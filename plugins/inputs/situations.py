@@ -10,7 +10,7 @@ import torch
 from betimes.plugins.contracts.model import Batch, Slot
 from betimes.plugins.inputs.compiled import Array, compiled, mix
 from betimes.plugins.inputs.encoder import CODE_WIDTH, Encoder
-from betimes.plugins.inputs.memory import CONTEXT, EMPTY, FACT, SLOTS
+from betimes.plugins.inputs.memory import CONTEXT, DISLIKED, EMPTY, FACT, LIKED, SLOTS
 
 HEADER = np.dtype(
     [
@@ -20,13 +20,14 @@ HEADER = np.dtype(
         ("turn", np.int32),
         ("minute", np.int32),
         ("private", np.bool_),
+        ("nameless", np.bool_),  # the candidates are only vectors, with no history of their own
     ]
 )
 VECTOR = len(Slot)
 
 
 @compiled
-def _encode(headers: Array, items: Array, signals: Array, memory: Array, vectors: Array) -> tuple[Array, ...]:
+def _encode(headers: Array, items: Array, signals: Array, memory: Array, vectors: Array, centre: float, scale: float) -> tuple[Array, ...]:
     rows, width = len(headers), vectors.shape[1]
     context = np.zeros((rows, CODE_WIDTH), np.float32)
     user = np.zeros((rows, CODE_WIDTH), np.float32)
@@ -54,7 +55,8 @@ def _encode(headers: Array, items: Array, signals: Array, memory: Array, vectors
                 continue
             mask[b, m] = True
             slots[b, m, kind - 1] = 1
-            slots[b, m, Slot.REWARD.value] = slot["reward"]
+            if kind in (LIKED, DISLIKED):
+                slots[b, m, Slot.REWARD.value] = max(-4.0, min(slot["reward"] / scale - centre / scale, 4.0))
             slots[b, m, Slot.NEWEST.value] = 1 - (seen >> kind & 1)
             seen |= 1 << kind
             if kind != FACT:
@@ -104,5 +106,6 @@ class Situations:
         return self.encoder.signals(self.tokens)
 
     def batch(self) -> Batch:
-        parts = _encode(self.headers, self.items, self.signals(), self.memory, self.encoder.vectors)
+        vectors, centre, scale = self.encoder.vectors, self.encoder.centre, self.encoder.scale
+        parts = _encode(self.headers, self.items, self.signals(), self.memory, vectors, centre, scale)
         return Batch(*map(torch.from_numpy, parts))

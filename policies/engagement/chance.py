@@ -55,6 +55,11 @@ class Chance:
 
     def forget(self, user: str) -> None: ...
 
+    def park(self, user: str) -> bytes:
+        return b""
+
+    def resume(self, user: str, state: bytes) -> None: ...
+
     def tastes(self, user: str) -> Sequence[Taste]:
         return []
 

@@ -1,0 +1,101 @@
+"""Everything that a refit estimates, and the beliefs that start from it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from betimes.plugins.inputs.compiled import Array, grown
+from betimes.plugins.posteriors.hierarchical import filtering
+from betimes.plugins.posteriors.hierarchical.effects import (
+    ALONE, BY_ITEM, BY_USER, BY_USER_ITEM, BY_VECTOR, EFFECT, TERMS, table_of,
+)
+from betimes.plugins.posteriors.hierarchical.population import LATENT, favourites
+from betimes.plugins.posteriors.hierarchical.score import (
+    CONSTANT, EFFECTS, FIELDS, HEADS, KEYED, NETWORK, RECALLED, SLOPES, VECTOR, Beliefs, Rows,
+)
+from betimes.plugins.posteriors.hierarchical.tastes import STATUS, blank_head
+from betimes.plugins.posteriors.hierarchical.tuning import T
+
+# After the effects' groups come those of the noise and of a head's constant, topics and latent dimensions.
+NOISE_GROUP, LEVEL_GROUP, TOPIC_GROUP, LATENT_GROUP = range(FIELDS * TERMS, FIELDS * TERMS + 4)
+
+
+def _families() -> tuple[Array, Array]:
+    """Each group's family, and each family's usual scale in standard deviations of the reward (0: unused)."""
+    usual = np.zeros((6, TERMS))
+    usual[:, [ALONE, BY_VECTOR, BY_ITEM, BY_USER, BY_USER_ITEM]] = [
+        [1.0, 0.4, 0.2, 0.0, 0.15],  # the constant; a user's own level is part of their head
+        [0.3, 0.0, 0.0, 0.0, 0.0],  # the network
+        [0.05, 0.03, 0.0, 0.0, 0.0],  # a recalled column
+        [0.03, 0.05, 0.1, 0.0, 0.0],  # a recalled vector
+        [0.2, 0.15, 0.1, 0.05, 0.05],  # words and bins
+        [0.2, 0.15, 0.1, 0.05, 0.05],  # linear terms
+    ]
+    kind = np.empty(FIELDS, np.int64)
+    kind[[CONSTANT, NETWORK]] = 0, 1
+    kind[RECALLED:KEYED] = 2 + (np.arange(KEYED - RECALLED) % (VECTOR + 1) == VECTOR)
+    kind[KEYED:] = 4 + np.arange(FIELDS - KEYED) % 2
+    family = (kind[:, None] * TERMS + np.arange(TERMS)).ravel()
+    return np.r_[family, usual.size + np.arange(4)], np.r_[usual.ravel(), 0.7, 0.25, 0.7, 0.5]
+
+
+FAMILY, USUAL = _families()
+
+
+def head_groups(width: int) -> Array:
+    return np.array([LEVEL_GROUP, *[TOPIC_GROUP] * (width - 1 - LATENT), *[LATENT_GROUP] * LATENT])
+
+
+@dataclass(frozen=True)
+class Prior:
+    variances: Array  # one for each group
+    rates: Array  # per minute: a user's change of taste, the drift of shared effects, that of users' own
+    kinds: Array  # [C, D]
+    shares: Array  # [C]
+    offsets: Array  # [items, D]
+    probit: Array  # 0-dimensional
+
+    @classmethod
+    def vague(cls, topics: int, probit: bool) -> Self:
+        kinds = T["fond"] * favourites(topics)
+        variances = USUAL[FAMILY] ** 2
+        return cls(variances, np.zeros(3), kinds, np.full(topics, 1 / topics), np.zeros((0, kinds.shape[1])), np.array(probit))
+
+    @property
+    def spread(self) -> Array:
+        return np.diag(self.variances[head_groups(self.kinds.shape[1])])
+
+    def beliefs(self) -> Beliefs:
+        """Before any answer."""
+        noise = 1.0 if self.probit else self.variances[NOISE_GROUP]
+        head = blank_head(self.kinds, self.shares, self.spread)
+        return Beliefs(
+            numbers=np.array([noise, *self.rates, float(self.probit)]),
+            variances=self.variances[:NOISE_GROUP].reshape(FIELDS, TERMS).astype(np.float32),
+            offsets=self.offsets.astype(np.float32),
+            table=np.zeros(1, EFFECT),
+            slopes=np.zeros((1, 2, self.kinds.shape[1]), np.float32),
+            heads=np.stack([head, head])[None],
+            statuses=np.zeros(1, STATUS),
+            head_of=np.zeros(0, np.int32),
+            used=np.array([0, 1, 1]),
+        )
+
+
+def absorb(beliefs: Beliefs, rows: Rows, ys: Array) -> tuple[Beliefs, Array]:
+    """Update the beliefs in place, moving to larger arrays as needed. Returns them, and the trace."""
+    trace, row = np.empty(len(ys), filtering.TRACE), 0
+    while (row := filtering.update(beliefs, rows, ys, row, trace)) < len(ys):
+        used, signals = beliefs.used, 2 + rows.signals.shape[1] + rows.attention.shape[1] * rows.memory.shape[2]
+        room = int(used[EFFECTS]) + 5 * signals
+        head_of = grown(beliefs.head_of, rows.headers["user"].max() + 1)
+        heads = used[HEADS] + 1 + np.count_nonzero(head_of[np.unique(rows.headers["user"][row:])] == 0)
+        beliefs = beliefs._replace(
+            table=table_of(beliefs.table, room) if 2 * room > len(beliefs.table) else beliefs.table,
+            slopes=grown(beliefs.slopes, used[SLOPES] + signals),
+            heads=grown(beliefs.heads, heads),
+            statuses=grown(beliefs.statuses, heads),
+            head_of=head_of,
+        )
+    return beliefs, trace

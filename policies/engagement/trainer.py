@@ -1,0 +1,150 @@
+"""The posterior, the log that it learned from, and the refits that replace it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from betimes.plugins.contracts.posterior import Array, Situations, State
+from betimes.plugins.inputs.compiled import grown
+from betimes.plugins.inputs.encoder import Encoder
+from betimes.policies.engagement.archive import from_array, to_array
+from betimes.policies.engagement.refit import Challenger, Recipe, Refit, featurize, take_in, vectors_of
+from betimes.policies.engagement.sheet import Sheet
+from betimes.policies.engagement.shelf import Shelf
+
+
+def _interval(answers: int) -> int:
+    """Refits grow rarer as the log grows, so their cost per answer is bounded."""
+    from betimes.plugins.posteriors.hierarchical.tuning import T
+    return max(2, int(answers * (T["grow"] - 1)) if answers < 4000 else answers)
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, shelf: Shelf) -> None:
+        self.recipe, self.shelf, self.log = recipe, shelf, Sheet()
+        self.featurizer = recipe.new_featurizer()
+        self.encoder = Encoder(featurize(self.featurizer, [], []))
+        self.posterior = recipe.new_posterior(self.encoder.shapes)
+        self.start: State = {}
+        self.version = 0
+        self.wait = 1  # answers until the next refit
+        self.usual = -np.inf, np.inf  # a reward outside these calls for a refit at once
+        self.described, self.changes = 0, 0  # rows when topics were learned, and changes to them since
+        self.copied: int | None = None  # while a refit is out: the length of the log that it has
+        self._changed: set[int] = set()  # rows of the shelf, since it went out
+        self._forgotten: list[int] = []  # users, likewise
+
+    @property
+    def outgrown(self) -> bool:
+        return 4 * self.changes > self.described
+
+    @property
+    def due(self) -> bool:
+        return self.copied is None and self.log.length > 0 and (self.wait <= 0 or self.outgrown)
+
+    def _catalog(self) -> tuple[list[Sequence[str]], list[int]]:
+        self.described, self.changes = len(self.shelf.ids), 0
+        return list(map(self.shelf.describe, range(self.described))), self.shelf.shared_rows()
+
+    def freshen(self) -> None:
+        """Give new and changed items their vectors."""
+        rows = sorted(self.shelf.stale)
+        self.shelf.stale.clear()
+        self.changes += sum(map(self.shelf.is_shared, rows))
+        if self.outgrown and not self.log.length and self.copied is None:
+            self.encoder = Encoder(featurize(self.featurizer, *self._catalog()))
+            self.posterior, self.start = self.recipe.new_posterior(self.encoder.shapes), {}
+            return
+        self._vectorise(rows)
+        if self.copied is not None:
+            self._changed.update(rows)
+
+    def _vectorise(self, rows: Sequence[int]) -> None:
+        if rows:
+            self.encoder.vectors = grown(self.encoder.vectors, len(self.shelf.ids))
+            self.encoder.vectors[rows] = vectors_of(self.featurizer, list(map(self.shelf.describe, rows)))
+
+    def admit(self, rewards: Sequence[float], private: Sequence[bool], *, stop: bool) -> int:
+        """Count answers toward the next refit: all, or with `stop` as many as it takes to make one due."""
+        low, high = self.usual
+        for count, reward in enumerate(rewards):
+            if not private[count]:
+                self.wait = self.wait - 1 if low <= reward <= high else 0
+                if stop and self.wait <= 0:
+                    return count + 1
+        return len(rewards)
+
+    def append(self, source: Situations | Sheet, rows: Array, rewards: Array) -> slice:
+        places = np.arange(self.log.extend(len(rows)), self.log.length)
+        self.log.write(places, source, rows, np.zeros(len(rows), np.int64))
+        added = slice(self.log.length - len(rows), self.log.length)
+        self.log.rewards[added] = rewards
+        return added
+
+    def enter(self, source: Sheet, rows: Array, rewards: Array) -> Situations:
+        """Log answers, and let them count at once."""
+        added = self.append(source, rows, rewards)
+        answered = self.log.situations(added.start, added.stop, self.encoder)
+        self.log.expected[added] = self.posterior.update(answered, rewards)
+        return answered
+
+    def enter_private(self, source: Situations | Sheet, rewards: Array) -> None:
+        """Log what teaches only its own user's head."""
+        added = self.append(source, np.arange(len(rewards)), rewards)
+        self.log.headers["private"][added] = True
+        take_in(self.posterior, self.log, np.arange(added.start, added.stop), self.encoder)
+
+    def forget(self, user: int) -> None:
+        if len(rows := np.flatnonzero(self.log.users == user)):
+            self.log.blank(rows)
+            self.posterior.forget(user)
+            if self.copied is not None:
+                self._forgotten.append(user)
+
+    def take_refit(self, keep: Array) -> Refit:
+        """Cut the log down to the rows in `keep`, and hand out a copy."""
+        if len(keep) < self.log.length:
+            self.log = Sheet.of(self.log.state(keep))
+        self.copied = self.log.length
+        rewards = self.log.rewards[: self.copied][~self.log.headers["private"][: self.copied]]
+        self.wait = _interval(len(rewards))
+        if len(rewards):
+            low, high = float(rewards.min()), float(rewards.max())
+            self.usual = low - (high - low), high + (high - low)
+        encoder = Encoder(self.encoder.vectors.copy())
+        log = Sheet.of(self.log.state(np.arange(self.copied)))
+        return Refit(self.recipe, log, encoder, self.start, self._catalog() if self.outgrown else None)
+
+    def finish_refit(self, challenger: Challenger | None) -> None:
+        """Swap the challenger in, and bring it up to date with all that has happened since its copy."""
+        if challenger and self.copied is not None:
+            self._adopt(challenger)
+            self._vectorise(sorted(self._changed))
+            for user in self._forgotten:
+                self.posterior.forget(user)
+            take_in(self.posterior, self.log, self.copied + np.flatnonzero(self.log.users[self.copied :]), self.encoder)
+            self.version += 1
+        self.copied, self._changed, self._forgotten = None, set(), []
+
+    def _adopt(self, challenger: Challenger) -> None:
+        posterior = self.recipe.new_posterior(challenger.encoder.shapes)
+        posterior.load(challenger.posterior)
+        self.posterior, self.encoder, self.start = posterior, challenger.encoder, challenger.start
+        if challenger.featurizer is not None:
+            self.featurizer.load(challenger.featurizer)
+
+    def state(self) -> dict[str, dict[str, State]]:
+        """In parts, by how often they change."""
+        wait = self.wait if self.copied is None else 0
+        counts = to_array([self.version, wait, self.described, self.changes])
+        return {
+            "features": {"encoder": self.encoder.state(), "featurizer": self.featurizer.state(), "start": self.start},
+            "log": {"log": self.log.state(), "schedule": {"counts": counts, "usual": np.array(self.usual)}},
+            "posterior": {"posterior": self.posterior.state()},
+        }
+
+    def load(self, groups: dict[str, State]) -> None:
+        encoder = Encoder.from_state(groups["encoder"])
+        self._adopt(Challenger(encoder, groups["posterior"], groups.get("start", {}), groups.get("featurizer", {})))
+        self.log, self.usual = Sheet.of(groups["log"]), tuple(groups["schedule"]["usual"].tolist())
+        self.version, self.wait, self.described, self.changes = from_array(groups["schedule"]["counts"])
