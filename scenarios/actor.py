@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -82,7 +82,9 @@ class Actor(Crowd):
         if step.at is None:
             self.moments.append(Moment(local, self.user, "step", str(step)))
         if step.at is not None:
-            yield from self._wait(next_time(step.at, local).timestamp() - self.now)
+            # Or a repeat of `at` and a step that takes no time would never leave its first day.
+            earliest = local + timedelta(microseconds=1) if self.moments else local
+            yield from self._wait(next_time(step.at, earliest).timestamp() - self.now)
         elif step.wait is not None:
             yield from self._wait(step.wait)
         elif step.verb in ("move", "travel", "track", "stay"):
@@ -114,7 +116,7 @@ class Actor(Crowd):
         goal = step.move or step.travel
         goal = self.spots[goal] if isinstance(goal, str) else goal
         if goal and step.move:
-            return [Waypoint(0, goal)]
+            return [Waypoint(1, goal)]  # the same fix at the same instant would be a duplicate
         if self.position is None:
             raise OptionError(f"{self.user} is nowhere yet. Begin with a `move`.", *keys)
         if goal:

@@ -1,11 +1,11 @@
 """Plays a scenario against `betimes serve --virtual-clock`, over its HTTP interface."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from http import HTTPStatus
-from math import ceil
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
@@ -15,11 +15,12 @@ from betimes.agent.decision import Hold
 from betimes.agent.parsing import EVENTS, item_record, parse_time
 from betimes.plugins.contracts.act import Act, Settlement
 from betimes.plugins.contracts.events import ContextChange, Event, ItemChange, Location
-from betimes.plugins.contracts.item import Item
 from betimes.plugins.errors import BetimesError
+from betimes.scenarios.cast import Cast
 from betimes.scenarios.stage import Choice, Heard
 
 TYPES = {kind: name for name, (kind, _) in EVENTS.items()}
+SETTLEMENT = itemgetter("id", "user", "credited", "outcome", "reward", "cause", "settled_at")
 ITEMS_A_REQUEST = 200
 PATIENCE = 60  # seconds, for an answer and for a service that asks to be left alone
 
@@ -43,77 +44,81 @@ def _user(user: str) -> str:
 
 
 class LiveStage:
+    """It takes out again the users and items that it brought, and no others."""
+
     def __init__(self, service: Service) -> None:
         self.url = service.url.rstrip("/")
         self.headers = {"Authorization": f"Bearer {service.token}"} if service.token else {}
         self.now = 0.0
         self.open: list[str] = []
-        self.added: set[str] = set()
-        self.watched: Sequence[str] = ()
+        self.users: Sequence[str] = ()
+        self.watched: Collection[str] = ()
+        self.brought: list[str] = []
 
     async def __aenter__(self) -> Self:
         self.session = aiohttp.ClientSession(headers=self.headers, timeout=aiohttp.ClientTimeout(PATIENCE))
         return self
 
-    async def __aexit__(self, failed: object, *_: object) -> None:
-        """Take the scenario's items out again, or the next scenario would be offered them."""
-        try:
-            if not failed:
-                await self._change_items("remove", sorted(self.added))
-        finally:
-            await self.session.close()
+    async def __aexit__(self, *_: object) -> None:
+        async with self.session:
+            await self._change_items("remove", self.brought)
+            for user in self.users:
+                await self._call("DELETE", _user(user))
 
-    async def _call(self, method: str, path: str, body: object = None, *, optional: bool = False) -> Any:
-        """With `optional`, what is not found is None."""
+    async def _call(self, method: str, path: str, body: object = None, *, unless: int = 0) -> Any:
+        """The answer's JSON, or None if its status is `unless`."""
+        url = self.url + path
         for _ in range(PATIENCE):
             try:
-                async with self.session.request(
-                    method, self.url + path, json=body, allow_redirects=False
-                ) as reply:
-                    status, text = reply.status, await reply.text()
-                    if status < 300:
-                        return await reply.json() if text else None
+                async with self.session.request(method, url, json=body, allow_redirects=False) as reply:
+                    if reply.status == HTTPStatus.OK:
+                        return await reply.json()
+                    status, text = reply.status, await reply.text(errors="replace")
             except (aiohttp.ClientError, TimeoutError) as error:
-                raise BetimesError(
-                    f"No Betimes service answers at {self.url}: {type(error).__name__} {error}"
-                ) from error
+                cause = f"{type(error).__name__} {error}"
+                raise BetimesError(f"No Betimes service answers at {self.url}: {cause}") from error
             if status != HTTPStatus.TOO_MANY_REQUESTS:
                 break
             await asyncio.sleep(1)
-        if optional and status == HTTPStatus.NOT_FOUND:
+        if status == unless:
             return None
         hint = " Put its token in BETIMES_TOKEN." if status == HTTPStatus.UNAUTHORIZED else ""
-        raise BetimesError(f"{method} {self.url}{path} was answered with {status}: {text:.300}{hint}")
+        raise BetimesError(f"{method} {url} was answered with {status}: {text:.300}{hint}")
 
-    async def first_free(self, start: datetime) -> datetime:
-        """The start, put off by whole weeks if the service's clock has passed it."""
-        clock = await self._call("GET", "/v1/clock", optional=True)
+    async def begin(self, start: datetime) -> datetime:
+        """Set the clock to the start, put off by whole weeks if an earlier run has taken it further."""
+        clock = await self._call("GET", "/v1/clock", unless=HTTPStatus.NOT_FOUND)
         if clock is None:
-            raise BetimesError(
-                f"{self.url} keeps real time. Start a service for tests: betimes serve --virtual-clock"
-            )
-        behind = parse_time(clock["at"] or 0) + 1 - start.timestamp()
-        return (
-            start + timedelta(weeks=ceil((behind + 3600) / timedelta(weeks=1).total_seconds()))
-            if behind > 0
-            else start
-        )
+            raise BetimesError(f"{self.url} keeps real time. Start a service for tests with --virtual-clock.")
+        if not await self._call(
+            "POST", "/v1/clock", {"at": start.timestamp()}, unless=HTTPStatus.BAD_REQUEST
+        ):
+            while start.timestamp() <= parse_time(clock["at"]):
+                start += timedelta(weeks=1)
+        await self.send(start.timestamp(), [])
+        return start
 
-    async def set_up(
-        self, at: float, users: Sequence[str], items: Sequence[Item], watched: Sequence[str]
-    ) -> None:
-        self.watched = watched
-        await self.send(at, [])
-        for user in users:
-            await self._call("DELETE", _user(user), optional=True)
-        self.added.update(item.id for item in items)
-        await self._change_items("put", [*map(item_record, items)])
+    async def set_up(self, cast: Cast) -> None:
+        for user in cast.crowd_of:
+            if await self._call("GET", _user(user), unless=HTTPStatus.NOT_FOUND):
+                raise BetimesError(f"{self.url} already has a user {user!r}. Serve an empty store for tests.")
+        own = await self._catalog()
+        self.users, self.watched = list(cast.crowd_of), cast.actors
+        self.brought = [item.id for item in cast.every_item if item.id not in own]
+        await self._change_items("put", [item_record(item) for item in cast.items if item.id not in own])
+
+    async def _catalog(self) -> set[str]:
+        ids: list[str] = []
+        path = "/v1/items"
+        while page := (await self._call("GET", path))["items"]:
+            ids += (item["id"] for item in page)
+            path = f"/v1/items?after={quote(ids[-1], safe='')}"
+        return set(ids)
 
     async def _change_items(self, how: str, entries: Sequence[object]) -> None:
         for first in range(0, len(entries), ITEMS_A_REQUEST):
-            await self._call(
-                "POST", "/v1/events", {"type": "items", how: entries[first : first + ITEMS_A_REQUEST]}
-            )
+            event = {"type": "items", how: entries[first : first + ITEMS_A_REQUEST]}
+            await self._call("POST", "/v1/events", event)
 
     async def send(self, at: float, events: Sequence[Event]) -> Sequence[Heard]:
         if at > self.now:
@@ -124,31 +129,19 @@ class LiveStage:
             heard += await self._post(event)
         for id in list(self.open):
             record = await self._call("GET", f"/v1/decisions/{id}")
-            if record.get("outcome"):
+            if record["outcome"]:
                 self.open.remove(id)
-                heard.append(
-                    Settlement(
-                        id,
-                        record["user"],
-                        record["item"],
-                        record["outcome"],
-                        record["reward"],
-                        record["cause"],
-                        at,
-                    )
-                )
+                heard.append(Settlement(*SETTLEMENT(record)))
         return heard
 
     async def _post(self, event: Event) -> list[Heard]:
         heard: list[Heard] = []
-        if isinstance(event, ItemChange):
-            self.added.update(item.id for item in event.put)
         for record in (await self._call("POST", "/v1/events", _json(event)))["decisions"]:
             id, user, item = record["id"], record["user"], record["item"]
             heard.append(Choice(id, user, item, record["candidates"], partial(dict, record)))
             if item is not None:
                 self.open.append(id)
-                heard.append(Act.from_record((await self._call("GET", f"/v1/decisions/{id}"))["act"]))
+                heard.append(Act.from_record(record["act"]))
         if not heard and isinstance(event, Location | ContextChange) and event.user in self.watched:
             held = (await self._call("GET", _user(event.user)))["state"].get("held")
             heard.append(Hold(event.user, self.now, held or ""))

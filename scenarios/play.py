@@ -130,6 +130,8 @@ class Play:
 
     def _settle(self, settlement: Settlement) -> None:
         score = self.scores[settlement.decision]
+        if score.item is None:  # shadow mode or the holdout kept it back, so nobody was spoken to
+            return
         score.reward, score.accepted = settlement.reward or 0.0, settlement.outcome == "accepted"
         self._keep(self._moment(settlement.user, "outcome", settlement.outcome))
         if (actor := self.cast.actors.get(settlement.user)) and actor.open == settlement.decision:

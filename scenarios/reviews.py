@@ -53,7 +53,9 @@ class Lexicon:
             ],
             sentences=words["sentences"],
             names=[*map(" ".join, product(*words["names"]))],
-            dropped=ENGLISH_STOP_WORDS.union(words["emotion"].split(), words["filler"].split()),
+            dropped=(ENGLISH_STOP_WORDS - {"thin", "thick", "fire"}).union(
+                words["emotion"].split(), words["filler"].split()
+            ),
             meat=frozenset(words["meat"].split()),
         )
 

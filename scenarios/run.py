@@ -104,9 +104,9 @@ async def _play(job: Job, progress: Progress) -> Play:
         stage: Stage
         if job.service:
             stage = await stack.enter_async_context(LiveStage(job.service))
-            start = await stage.first_free(start)
+            start = await stage.begin(start)
             cast = Cast(job.scenario, start, job.seed)
-            await stage.set_up(start.timestamp(), list(cast.crowd_of), cast.items, list(cast.actors))
+            await stage.set_up(cast)
         else:
             cast = Cast(job.scenario, start, job.seed)
             stage = await stack.enter_async_context(local_stage(settings, cast.items, cast.facts, job.seed))

@@ -1,12 +1,14 @@
 """The hidden topics of a city: latent Dirichlet allocation over the bigrams of reviews."""
 
+import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from sklearn.decomposition import LatentDirichletAllocation
-from sklearn.feature_extraction.text import CountVectorizer
+from scipy.sparse import csr_matrix
+from sklearn.decomposition import NMF, LatentDirichletAllocation
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from betimes.plugins.errors import InputError
@@ -18,6 +20,7 @@ from betimes.scenarios.spec import ReviewFile
 FEWEST_AUTHORS = 3
 FEWEST_BIGRAMS = 5
 MOST_BIGRAMS = 20_000
+PASSES = 8
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,8 @@ def fit_topics(source: ReviewFile | None, count: int) -> Topics:
             f"As many places need {FEWEST_BIGRAMS} bigrams each that {FEWEST_AUTHORS} reviewers have used."
         )
     counts = CountVectorizer(analyzer=list, vocabulary=bigrams).transform(described.values())
-    model = LatentDirichletAllocation(count, doc_topic_prior=0.1, max_iter=12, random_state=0)
-    mixes = model.fit_transform(counts)
+    model = _allocate(counts.astype(float), count)
+    mixes = model.transform(counts)
     chances = normalize(model.components_, "l1")
     if source:
         labels = families = [bigrams[index] for index in chances.argmax(axis=1)]
@@ -74,6 +77,20 @@ def fit_topics(source: ReviewFile | None, count: int) -> Topics:
         labels, families = [theme.name for theme in themes], [theme.family for theme in themes]
     texts = [" ".join(words) for words in described.values()]
     return Topics(lexicon, bigrams, chances, labels, families, list(described), texts, mixes)
+
+
+def _allocate(counts: csr_matrix, topics: int) -> LatentDirichletAllocation:
+    """Batch variational Bayes from a factorisation, as a random start merges and splits topics."""
+    places = counts.shape[0]
+    with warnings.catch_warnings(action="ignore"):  # a rough factorisation is start enough
+        start = NMF(topics, max_iter=50, random_state=0).fit(TfidfTransformer().fit_transform(counts))
+    model = LatentDirichletAllocation(
+        topics, doc_topic_prior=0.1, learning_decay=0, batch_size=places, total_samples=places, random_state=0
+    ).partial_fit(counts[:1])
+    model.exp_dirichlet_component_ = normalize(start.components_ + 1e-3, "l1")
+    for _ in range(PASSES):
+        model.partial_fit(counts)
+    return model
 
 
 def _describe(reviews: list[Review], lexicon: Lexicon) -> tuple[list[str], dict[str, list[str]]]:

@@ -15,6 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 from rich.table import Column, Table
 from rich.text import Text
 
+from betimes.agent.yamlfile import Loader
 from betimes.scenarios.scenario import Scenario, bundled, dotted, load_scenario
 
 # These bring in scikit-learn, which help and a mistake in the file should not wait for.
@@ -38,7 +39,7 @@ class Assignment(click.ParamType[tuple[str, Any]]):
         key, equals, text = value.partition("=")
         with suppress(yaml.YAMLError):
             if key and equals:
-                return key.strip(), yaml.load(f"[{text}]" if self.several else text, yaml.SafeLoader)
+                return key.strip(), yaml.load(f"[{text}]" if self.several else text, Loader)
         raise click.BadParameter(f"{value!r} is not of the form people.count=10, with a value in YAML.")
 
 
