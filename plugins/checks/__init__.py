@@ -11,7 +11,7 @@ from betimes.plugins.errors import BetimesError, PluginError
 from betimes.plugins.registry import Pick, Registry
 
 # Each is a module of this package that lists its CHECKS. Plugins of other kinds are only loaded.
-CHECKED_KINDS = ("models", "posteriors", "learners")
+CHECKED_KINDS = ("models", "posteriors", "featurizers", "explorers", "learners", "guards")
 
 
 class Result(NamedTuple):

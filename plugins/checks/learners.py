@@ -23,7 +23,7 @@ def _new(subject: Subject) -> Learner:
     return learner
 
 
-def _query(number: int) -> Query:
+def query_for(number: int) -> Query:
     rng = random.Random(number)
     candidates = rng.sample([item.id for item in ITEMS], rng.randint(1, 5))
     context = {"weather": rng.choice(["rain", "sun"]), "speed": rng.random()}
@@ -33,7 +33,9 @@ def _query(number: int) -> Query:
 def _answers(played: Played, numbers: Sequence[int]) -> list[Answer]:
     chosen = ((number, played[number][0]) for number in numbers if number >= 0)
     return [
-        Answer(n, 1.0 if item in ("p0", "p4") else -0.2, _query(n + ROUND).at) for n, item in chosen if item
+        Answer(n, 1.0 if item in ("p0", "p4") else -0.2, query_for(n + ROUND).at)
+        for n, item in chosen
+        if item
     ]
 
 
@@ -47,7 +49,7 @@ def play(subject: Subject, rounds: int, *, cut: int = ROUND, restart: bool = Fal
         batches = [range(start, start + cut) for start in range(first, first + ROUND, cut)]
         for batch in batches:
             played += [
-                (choice.item, choice.probability) for choice in learner.decide(list(map(_query, batch)))
+                (choice.item, choice.probability) for choice in learner.decide(list(map(query_for, batch)))
             ]
         for batch in batches:
             if answers := _answers(played, [number - ROUND for number in batch]):
@@ -57,8 +59,8 @@ def play(subject: Subject, rounds: int, *, cut: int = ROUND, restart: bool = Fal
 
 def probabilities(subject: Subject) -> None:
     learner, _ = play(subject, 3)
-    odd = [_query(100 + n)._replace(candidates=ids) for n, ids in enumerate([["bare"], ["bare", "twin"]])]
-    for query in [*odd, *map(_query, range(102, 120))]:
+    odd = [query_for(100 + n)._replace(candidates=ids) for n, ids in enumerate([["bare"], ["bare", "twin"]])]
+    for query in [*odd, *map(query_for, range(102, 120))]:
         (weighed,), (choice,) = learner.assess([query]), learner.decide([query])
         reasons = choice.reasons()
         chances = dict(zip([*query.candidates, None], [*reasons.probabilities, reasons.silence], strict=True))
@@ -90,7 +92,7 @@ def seeding(subject: Subject) -> None:
 
 def candidate_order(subject: Subject) -> None:
     for learner in _new(subject), play(subject, 6)[0]:
-        query = _query(100)._replace(candidates=[item.id for item in ITEMS])
+        query = query_for(100)._replace(candidates=[item.id for item in ITEMS])
         forward, backward = learner.assess([query, query._replace(candidates=query.candidates[::-1])])
         require(
             alike(forward.probabilities, backward.probabilities[::-1]),
@@ -110,10 +112,10 @@ def replay(subject: Subject) -> None:
     (original, played), copy = play(subject, 6), _new(subject)
     for first in range(0, len(played), ROUND):
         numbers = range(first, first + ROUND)
-        copy.impose(list(map(_query, numbers)), [played[number][0] for number in numbers])
+        copy.impose(list(map(query_for, numbers)), [played[number][0] for number in numbers])
         if answers := _answers(played, [number - ROUND for number in numbers]):
             copy.learn(answers)
-    queries = list(map(_query, range(100, 110)))
+    queries = list(map(query_for, range(100, 110)))
     require(
         all(
             alike(first.probabilities, second.probabilities)

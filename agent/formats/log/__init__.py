@@ -1,0 +1,1 @@
+"""Decision logs in files: the project's own exports, and other systems' tables."""
