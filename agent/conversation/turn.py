@@ -1,20 +1,19 @@
 """One turn of a conversation. Like the engine, it has no clock and does no I/O."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
 from betimes.agent.conversation import lessons, phrasing
 from betimes.agent.conversation.notes import Notes, Quiz
 from betimes.agent.conversation.phrasing import CHOOSE, ON_OFFER, Button, Saying
-from betimes.plugins.contracts.dialog import Belief, Limit, Manager, Message, Move, Questioner
+from betimes.plugins.contracts.dialog import Belief, Manager, Message, Move, Questioner
 from betimes.plugins.contracts.events import Event, Outcome
 from betimes.plugins.contracts.item import Item
 from betimes.policies.dialog.ontology import KEYWORD, price_slot
 from betimes.policies.dialog.questioner.board import MOST_QUESTIONS, facts_of, questions_of
 from betimes.policies.dialog.reader import Reader
-from betimes.policies.dialog.tracker import UserAct, hear, impose, make
+from betimes.policies.dialog.tracker import Kind, UserAct, hear, impose, make
 
 WISHES = {"inform", "exclude", "alternative", "cheaper", "dearer", "closer"}
 ANSWERED = 0.5  # the least confidence in a yes or no that ends a conversation
@@ -61,7 +60,7 @@ class Turn:
         asked = self.last.slot if self.last.act in ("request", "select") and not self.notes.quiz else None
         saying = self._react(message, self.policies.reader.read(message, [asked] if asked else []))
         self.notes.keep(self.belief)
-        item = self.item and self.item.id
+        item = self.item.id if self.item else None
         return Reply(*(saying or self._way_back()), item, self.outcome, on_task=saying is not None)
 
     def _react(self, message: Message, acts: list[UserAct]) -> Saying | None:
@@ -87,7 +86,7 @@ class Turn:
             )
         return self._discuss(self.item, acts, heard)
 
-    def _discuss(self, item: Item, acts: Sequence[UserAct], heard: Mapping[str, float]) -> Saying:
+    def _discuss(self, item: Item, acts: Sequence[UserAct], heard: Mapping[Kind, float]) -> Saying:
         """The user has asked about, taken or turned down the item on the table."""
         fields = [act.slot for act in acts if act.kind == "request"]
         told = phrasing.facts(item, self.metres.get(item.id), fields)
@@ -113,7 +112,7 @@ class Turn:
     def _search(self, acts: Sequence[UserAct]) -> Saying:
         """The user has said what they want, and the manager moves."""
         belief, kinds = self.belief, {act.kind for act in acts}
-        before = replace(belief, goals=copy(belief.goals), limits=copy(belief.limits))
+        before = _snapshot(belief)
         hear(belief, acts)
         known = lessons.firm_wishes(before)
         self.events += lessons.tastes(self.user, [w for w in lessons.firm_wishes(belief) if w not in known])
@@ -128,7 +127,7 @@ class Turn:
         make(belief, move)
         return phrasing.query(move, belief)
 
-    def _offer(self, before: Belief, kinds: set[str]) -> Saying:
+    def _offer(self, before: Belief, kinds: set[Kind]) -> Saying:
         belief, shown, opening = self.belief, self.item, ""
         if not belief.matches():
             comparison = next((kind for kind in ("cheaper", "dearer") if kind in kinds), None)
@@ -179,7 +178,7 @@ class Turn:
 
     def _quiz(self, quiz: Quiz) -> Saying:
         belief, waiting = self.belief, None
-        before = replace(belief, goals=copy(belief.goals), limits=copy(belief.limits))
+        before = _snapshot(belief)
         if quiz.questions:
             facts = facts_of(belief.domain, quiz.questions)[quiz.items]
             verdicts, waiting = self.policies.questioner.ask(facts, quiz.replies)
@@ -194,7 +193,7 @@ class Turn:
         return phrasing.question(quiz.questions[waiting])
 
     def _way_back(self) -> Saying:
-        if self.last.slot and self.belief.goals.get(self.last.slot, self.last.act == "request"):
+        if self.last.slot and (self.last.act == "request" or self.belief.goals.get(self.last.slot)):
             return phrasing.query(self.last, self.belief)
         if self.item is None:
             return Saying("Tell me what you are looking for, or I can help you choose.", CHOOSE)
@@ -206,6 +205,10 @@ class Turn:
         self.events += lessons.settle(self.user, self.notes, item.id, outcome)
 
 
+def _snapshot(belief: Belief) -> Belief:
+    return replace(belief, goals=dict(belief.goals), limits=list(belief.limits))
+
+
 def _torn(belief: Belief, slot: str) -> bool:
     """Whether the user has just named two values at once, as in "cheap and expensive"."""
     chances = [chance for _, chance in belief.ranked(slot)]
@@ -214,12 +217,12 @@ def _torn(belief: Belief, slot: str) -> bool:
 
 def _answers(quiz: Quiz, acts: Sequence[UserAct]) -> bool:
     """Whether the user has kept to the question, rather than changed the subject or left."""
-    asked: Limit = quiz.questions[quiz.waiting]
+    asked = quiz.questions[quiz.waiting]
     kinds = {act.kind for act in acts if act.value not in asked.values}
     return kinds != {"bye"} and kinds <= {"affirm", "deny", "unsure", "bye"}
 
 
-def _yes_or_no(message: Message, heard: Mapping[str, float]) -> str:
+def _yes_or_no(message: Message, heard: Mapping[Kind, float]) -> str:
     """The words for the questioner to read. An NLU's verdict, or naming the value, stands in for them."""
     if "exclude" in heard or (message.intent and heard.get("deny", 0) > heard.get("affirm", 0)):
         return "no"

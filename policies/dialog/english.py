@@ -22,7 +22,7 @@ INDIFFERENT = _any(
     r"not (really |much |particularly )?(care|mind|matter|important|picky|fussy|particular|concerned)",
     r"not (bothered|an issue|a concern|a factor|a problem)|(no|not have an?y?) (\w+ ){0,2}preferences?",
     r"(no|nothing) (particular|specific|matter|object|issue)",
-    r"regardless|irrelevant|whatever|whichever|surprise me|up to you|you (pick|choose)",
+    r"regardless|irrelevant|whatever|whichever|surprise me|up to you|you (pick|choose)|no certain",
 )
 # Shows indifference only in answer to a question, or next to a slot's name.
 ANY_ONE = _any(r"(any|anything|anywhere|either)(?! (else|other|that))")
@@ -73,8 +73,8 @@ NOD = _any("^(ok|okay|right|alright)$")  # may mean no more than "I hear you"
 CHECKING = _any("^(and |but |so )?(is|are|does|do) (it|they|that|this)")
 # The word that names what is sought, for when the catalog does not have it.
 SOUGHT = re.compile(
-    r"(?:^any|\b(?:i want|id like|looking for|find me|how about|is there)(?: an?y?| some)?) (\w+)(?: nearby)?$"
-    r"|(\w+) (?:food|cuisine|restaurants?)\b"
+    r"(?:^any|\b(?:i want|id like|looking for|find me|how about|is there)(?: an?y?| some)?) (\w+)"
+    r"(?: nearby)?$|(\w+) (?:food|cuisine|restaurants?)\b"
 )
 ASKING = _any(
     r"what|whats|which|where|wheres|how|when|(tell|give|send) me|(can|could|may) i( please)? (have|get)",
@@ -92,12 +92,14 @@ SYNONYMS = (
     "moderate, mid range, mid priced, mid price, fair price, fairly priced, medium, reasonable, $$",
     "moderate, reasonably priced, average price",
     "expensive, upscale, pricey, high end, high class, high priced, fine dining, upmarket, $$$",
+    "expensive, a fancy, something fancy, somewhere fancy, fancy place",
+    "cheap, on a budget",
     "barbeque, barbecue, bbq",
     "asian oriental, asian, oriental",
     "cafe, coffee shop, coffee",
     "steakhouse, steak house, steak",
 )
-_WHERE = r"where (is|was) (it|that|this|the place)|wheres (it|that)|where (it|that) is|^where( exactly)?$"
+_WHERE = r"where (is|was) (it|that|this|the place)|wheres (it|that)|where (it|that) is|^where$"
 # Other words for an attribute, by a pattern of its name.
 ATTRIBUTE_WORDS = {
     r"price|cost": r"price\w*|pricing|costs?|budget|money|how much",

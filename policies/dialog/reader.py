@@ -99,7 +99,7 @@ class Reader:
     def _clause(self, clause: str, asked: Sequence[str]) -> Iterator[UserAct]:
         said = " ".join(words(clause))
         for kind, pattern in _COMPARISONS.items():
-            said, count = pattern.subn("", said)
+            said, count = pattern.subn("_", said)
             if count:
                 yield UserAct(kind)
         values, said = self._values(re.sub(r"\bhow (expensive|cheap)\b", "how much", said).split())
@@ -113,8 +113,14 @@ class Reader:
         if shrugs or any_of or (english.ANY_ONE.search(said) and not values):
             meant = any_of or (slots if shrugs else []) or ([] if values else asked)
             yield from (UserAct("inform", slot, ANY) for slot in meant)
-        asking = english.ASKING.search(said) or (len(said.split()) <= 2 and not values)
-        yield from (UserAct("request", name) for name in named if asking or name not in slots)
+        for name in named:
+            # A slot is also named in wishes ("cheap food"), whereas a detail is only ever asked for.
+            if (
+                name not in slots
+                or english.ASKING.search(said)
+                or english.nothing_but(self.names[name], said)
+            ):
+                yield UserAct("request", name)
         if english.nothing_but(english.UNSURE, said.replace("can not", "not")) and not asked:
             yield UserAct("unsure")
         elif english.nothing_but(english.REFUSAL, said):

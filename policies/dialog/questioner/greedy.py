@@ -13,6 +13,6 @@ class InformationGain(Player):
 
     def act(self, board: Board, answers: Sequence[str], memory: None) -> tuple[Ints, None]:
         actions = np.where(board.gains.max(1) > 0, ASK + board.gains.argmax(1), GUESS)
-        for game in np.flatnonzero(board.listening):
+        for game in np.flatnonzero(board.listening).tolist():
             actions[game] = VERDICTS.index(verdict(answers[game]))
         return actions, None

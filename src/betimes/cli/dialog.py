@@ -16,7 +16,7 @@ from betimes.cli import smalltalk
 from betimes.plugins.contracts.dialog import Message
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.errors import InputError, did_you_mean
-from betimes.plugins.registry import Registry
+from betimes.plugins.registry import Pick, Registry
 from betimes.policies.dialog import MANAGER_FILE, QUESTIONER_FILE, woz
 from betimes.policies.dialog.manager import camrest
 from betimes.policies.dialog.manager.simulation import ERROR_RATES, Simulator
@@ -73,7 +73,7 @@ def _deck(items: Path | None, pantheon: Path | None) -> "Deck":
     from betimes.policies.dialog.questioner.pantheon import COLUMNS, famous_people
 
     if pantheon and not items:
-        rows = read_table(pantheon, {column: [] for column in COLUMNS}, quoted=False)
+        rows = read_table(pantheon, {column: [] for column in COLUMNS}, required=COLUMNS[:2], quoted=False)
         return famous_people(row for _, row in rows)
     return Deck.of(Simulator(_catalog(items, pantheon)).domains[0])
 
@@ -143,7 +143,8 @@ def _policies(untrained: str, learned: str, folder: Path | None, files: Mapping[
     paths = {name: folder / file for name, file in files.items() if folder and (folder / file).exists()}
     if folder and not paths:
         raise InputError(f"{folder} holds none of {', '.join(files.values())}. Run `betimes dialog train`.")
-    picks = {untrained: untrained, **{name: {"name": learned, "path": path} for name, path in paths.items()}}
+    picks: dict[str, Pick] = {untrained: untrained}
+    picks |= {name: {"name": learned, "path": path} for name, path in paths.items()}
     registry = Registry()
     return {name: registry.create("dialog_policies", pick) for name, pick in picks.items()}
 
