@@ -55,6 +55,7 @@ class Catalog:
     def __init__(self) -> None:
         self.items: dict[str, Item] = {}
         self.conditional: set[str] = set()  # the ids that `unfit` can object to
+        self.urgent = 0  # how many items are
         self.version = 0
         self._cued: dict[Cue, dict[str, Item]] = {}
         self._expiries: list[tuple[float, str]] = []
@@ -69,6 +70,7 @@ class Catalog:
         for item in changed:
             outdated += self._take_out(item.id)
             self.items[item.id] = item
+            self.urgent += item.urgent
             if item.user or item.when or item.starts is not None or item.expires is not None:
                 self.conditional.add(item.id)
             if item.expires is not None:
@@ -93,6 +95,7 @@ class Catalog:
         if item is None:
             return False
         self.conditional.discard(id)
+        self.urgent -= item.urgent
         cue = _cue(item)
         if cue:
             del self._cued[cue][id]

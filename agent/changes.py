@@ -39,6 +39,7 @@ class Step:
         self.acts: list[Act] = []  # to push
         self.holds: list[Hold] = []
         self.settlements: list[Settlement] = []
+        self.unloaded: Sequence[str] = ()  # the stored users who left memory at its end
         self.skipped: list[tuple[int, Skip]] = []  # by position in the batch
 
     @property

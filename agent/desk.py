@@ -62,8 +62,11 @@ class Desk:
 
     def consider(self, user: User, at: float, given: Context) -> None:
         """An event gave an occasion to speak unasked."""
+        if at < user.held_until and user.held and not self._catalog.urgent:
+            self.step.holds.append(_new(Hold, (user.id, at, user.held)))
+            return
         occasion = self.occasion(user, at, given)
-        passed, vetoes, hold = self._guards.shortlist(user, occasion, None, requested=False)
+        passed, vetoes, hold, user.held_until = self._guards.shortlist(user, occasion, None, requested=False)
         if not passed and (hold or not vetoes):
             user.held = hold or "nothing is near or eligible"
             self.step.holds.append(Hold(user.id, at, user.held))
@@ -105,7 +108,7 @@ class Desk:
                 occasion = Occasion(user.id, at, zone, full_context(user, at, zone, context), user.fix, asked)
             else:
                 occasion = Occasion(user.id, at, zone, context, None, asked)
-            passed, vetoes, hold = self._guards.shortlist(user, occasion, named, requested=True)
+            passed, vetoes, hold, _ = self._guards.shortlist(user, occasion, named, requested=True)
             decision = self._decision(
                 user, occasion, [item.id for item, _ in passed], vetoes, may_stay_silent
             )

@@ -135,7 +135,9 @@ class Engine:
         desk.choose()
         if self.durable:
             step.changes = self.take_changes()
-            self.users.surplus(self._max_users, self._intake.latest - IDLE_SECONDS, stored=True)
+            step.unloaded = self.users.surplus(
+                self._max_users, self._intake.latest - IDLE_SECONDS, stored=True
+            )
         else:
             desk.changed.clear()
             if len(self.users) > self._max_users:

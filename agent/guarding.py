@@ -22,6 +22,7 @@ class Shortlist(NamedTuple):
     passed: list[Found]
     vetoes: dict[str, str]
     hold: str | None  # the first reason to say nothing; what passed in spite of it was spared
+    until: float = 0  # when that reason may cease
 
 
 class Guards:
@@ -59,8 +60,8 @@ class Guards:
             found = self._catalog.cued(occasion, radius)
         else:
             found = [(items[id], None) for id in named if id in items]
-        holds = [] if occasion.asked else self._holds(user, occasion, only_first=not found)
-        shortlist = Shortlist([], {}, holds[0][1] if holds else None)
+        holds, until = ([], 0.0) if occasion.asked else self._holds(user, occasion, only_first=not found)
+        shortlist = Shortlist([], {}, holds[0][1] if holds else None, until)
         if named is not None:
             shortlist.vetoes.update((id, "not in the catalog") for id in named if id not in items)
             limit = len(named)
@@ -85,12 +86,17 @@ class Guards:
                 self._sift(user, occasion, anywhere, holds, shortlist, len(items))
         return shortlist
 
-    def _holds(self, user: User, occasion: Occasion, *, only_first: bool) -> list[tuple[Guard, str]]:
-        holds = []
+    def _holds(
+        self, user: User, occasion: Occasion, *, only_first: bool
+    ) -> tuple[list[tuple[Guard, str]], float]:
+        holds: list[tuple[Guard, str]] = []
+        until = 0.0
         for name, guard in self._holding:
             memo = user.memos.get(name, {})
             try:
                 reason = guard.hold(occasion, memo)
+                if reason and not holds:
+                    until = guard.holds_until(occasion, memo)
             except Exception as error:
                 reason = _failed(name, error)
             if memo:
@@ -99,7 +105,7 @@ class Guards:
                 holds.append((guard, reason))
                 if only_first:
                     break
-        return holds
+        return holds, until
 
     def _sift(
         self,
@@ -135,6 +141,7 @@ class Guards:
         _tell(self._noting, "decided", user, occasion, item)
 
     def settled(self, user: User, settlement: Settlement) -> None:
+        user.held_until = 0
         _tell(self._settling, "settled", user, settlement)
 
 

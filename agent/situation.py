@@ -15,21 +15,24 @@ DAYPARTS = (
     ["night"] * 6 + ["morning"] * 5 + ["midday"] * 3 + ["afternoon"] * 4 + ["evening"] * 4 + ["night"] * 2
 )
 SETTABLE = ("timezone", "language", "channel", "opt_out", "snooze_until", "test")
+ROUNDING_METRES = 8
 FRESH_SECONDS = 900  # for how long a fix says anything about motion or distance
 
 
 def take_fix(user: User, event: Location, at: float) -> bool:
     """False if the fix is no newer than the one held."""
-    old, new = user.fix, Fix(event.lat, event.lon, event.accuracy or 0.0, at)
+    # Rounded to about 10 m, which is all that the job needs.
+    lat, lon = round(event.lat * 1e4) / 1e4, round(event.lon * 1e4) / 1e4
+    old, new = user.fix, Fix(lat, lon, event.accuracy or 0.0, at)
     if old and (at < old.at or new == old):
         return False
     user.fix, user.speed = new, event.speed
     if old and event.speed is None and 10 <= at - old.at <= FRESH_SECONDS:
         # Movement within the fixes' error is no movement.
-        moved = metres(old.lat, old.lon, new.lat, new.lon) - max(old.accuracy, new.accuracy)
+        moved = metres(old.lat, old.lon, new.lat, new.lon) - max(old.accuracy, new.accuracy, ROUNDING_METRES)
         user.speed = max(moved, 0) / (at - old.at)
     if not old or int(old.lat * 100) != int(new.lat * 100) or int(old.lon * 100) != int(new.lon * 100):
-        user.zone_here = zone_at(new.lat, new.lon)
+        user.zone_here, user.held_until = zone_at(lat, lon), 0
     return True
 
 
@@ -51,6 +54,7 @@ def take_context(user: User, event: ContextChange, at: float, ttl: float) -> dic
 
 def take_profile(user: User, event: Profile, at: float) -> bool:
     """Whether anything changed that the learner knows of. For each field the latest event wins."""
+    user.held_until = 0
     before = (dict(user.features), user.test)
 
     def newest(key: str) -> bool:

@@ -38,6 +38,7 @@ class User:
     open: int = 0
     watched: tuple[str, ...] = ()
     used: float = 0
+    held_until: float = 0  # until when `held` is sure to stay true, which saves asking the guards
 
     def repeats(self, event_id: str) -> bool:
         """Whether this id came lately. Ids are kept as digests of eight characters, end to end."""
@@ -62,7 +63,7 @@ class User:
         return user
 
 
-_STORED = [part.name for part in fields(User) if part.name not in ("open", "watched", "used")]
+_STORED = [part.name for part in fields(User) if part.name not in ("open", "watched", "used", "held_until")]
 _read_stored = attrgetter(*_STORED)
 
 

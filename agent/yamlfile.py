@@ -118,14 +118,13 @@ def _describe(details: ErrorDetails, data: Any, model: type[BaseModel]) -> tuple
     cause = details.get("ctx", {}).get("error")
     location = (*details["loc"], *(cause.keys if isinstance(cause, OptionError) else ()))
     keys: list[str | int] = []
-    parent = None
     # Pydantic also puts the names of union members in a location; the user wrote none of them.
     for key in location:
         if (isinstance(data, dict) and key in data) or (isinstance(data, list) and key in range(len(data))):
             keys.append(key)
-            parent, data = data, data[key]  # type: ignore[index]
+            data = data[key]  # type: ignore[index]
     if details["type"] == "extra_forbidden":
-        known = _fields_at(model, keys[:-1]) - set(parent or ())
+        known = _fields_at(model, keys[:-1])
         return keys, f"there is no such setting. {did_you_mean(str(location[-1]), known)}".strip()
     if details["type"] == "missing":
         return keys, f"{location[-1]!r} is missing."

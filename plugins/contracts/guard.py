@@ -39,6 +39,13 @@ class Guard:
         """A reason to say nothing now. Not consulted when the user asked."""
         return None
 
+    def holds_until(self, occasion: Occasion, memo: Memo) -> float:
+        """After a hold: until when it is sure to last, wherever the user goes, for all but urgent items.
+
+        This only saves work. A settlement, or a change of profile or time zone, cancels the promise.
+        """
+        return 0
+
     def spares(self, item: Item) -> bool:
         """Whether an item may be suggested in spite of this guard's hold."""
         return False

@@ -1,7 +1,7 @@
 """Guards on how often and when the agent speaks. Urgent items pass them and do not count."""
 
 from datetime import time
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PositiveFloat, PositiveInt
 
@@ -24,12 +24,15 @@ class _Rate(_Pace):
     def __init__(self, limit: int, seconds: float, reason: str) -> None:
         self.limit, self.seconds, self.reason = limit, seconds, reason
 
-    def _near(self, at: float, memo: Memo) -> list[list[object]]:
+    def _near(self, at: float, memo: Memo) -> list[list[Any]]:
         # Both ways in time, since a library's calls may come out of order.
         return [entry for entry in memo.get("spoke", ()) if abs(at - entry[0]) < self.seconds]
 
     def hold(self, occasion: Occasion, memo: Memo) -> str | None:
         return self.reason if memo and len(self._near(occasion.at, memo)) >= self.limit else None
+
+    def holds_until(self, occasion: Occasion, memo: Memo) -> float:
+        return float(min(entry[0] for entry in self._near(occasion.at, memo))) + self.seconds
 
     def decided(self, occasion: Occasion, item: Item | None, memo: Memo) -> None:
         if item and not item.urgent and not occasion.asked:
@@ -74,3 +77,7 @@ class QuietHours(_Pace):
         now = occasion.local.time()
         quiet = self.start <= now < self.end if self.start < self.end else not self.end <= now < self.start
         return self.reason if quiet else None
+
+    def holds_until(self, occasion: Occasion, memo: Memo) -> float:
+        soon = occasion.at + 60
+        return soon if self.hold(occasion._replace(at=soon), memo) else 0

@@ -48,4 +48,4 @@ class Jitter(_Position):
     def decided(self, occasion: Occasion, item: Item | None, memo: Memo) -> None:
         # A vague fix, on which only an item without a position can be chosen, marks no spot.
         if (fix := occasion.fix) and fix.accuracy <= 2 * self.metres:
-            memo["spot"] = [round(fix.lat, 4), round(fix.lon, 4), fix.accuracy, fix.at]
+            memo["spot"] = [fix.lat, fix.lon, fix.accuracy, fix.at]

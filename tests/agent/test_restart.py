@@ -166,6 +166,7 @@ def story(player, seed):
     return (
         [decision.record() for step in steps for decision in step.decisions],
         [settlement for step in steps for settlement in step.settlements],
+        [hold for step in steps for hold in step.holds],
         [act for step in steps for act in step.acts],
     )
 
@@ -174,7 +175,7 @@ def story(player, seed):
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 10**6), config=st.sampled_from(SETTINGS))
 def test_the_story_is_the_same(player, seed, config):
-    decisions, settlements, _ = expected = story(Batched(config), seed)
+    decisions, settlements, *_ = expected = story(Batched(config), seed)
     assert decisions
     assert len({settlement.decision for settlement in settlements}) == len(settlements)
     assert story(player(config), seed) == expected

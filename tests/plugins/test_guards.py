@@ -54,6 +54,17 @@ def test_quiet_hours_follow_the_profile_and_else_the_fix():
     assert ask(agent).item
 
 
+@pytest.mark.parametrize("guard", [{"name": "daily_cap", "limit": 1}, {"name": "quiet_hours", "start": 11}])
+def test_a_hold_ends_with_its_cause(guard):
+    agent = agent_of([guard])
+    decision = ask(agent)
+    assert agent.publish(FIX, at=NOON).holds
+    causes = [{"type": "profile", "user": "u", "timezone": "America/Los_Angeles"}]
+    if decision.item:
+        causes = [{"type": "delivery", "decision": decision.id, "delivered": False}]
+    assert agent.publish([*causes, FIX], at=NOON + timedelta(seconds=1)).decisions
+
+
 def test_quiet_hours_within_a_day():
     agent = agent_of([{"name": "quiet_hours", "start": 13, "end": "14:30"}])
     assert [bool(ask(agent, hours).item) for hours in (0.9, 1, 2.4, 2.5, 12)] == [
