@@ -42,7 +42,7 @@ class Estimate(NamedTuple):
         return self.low is not None and self.high is not None and self.low * self.high > 0
 
     def spelt(self, sign: str = "") -> str:
-        digits = ",.0f" if abs(self.mean) >= 1000 else ",.1f"
+        digits = ",.0f" if abs(self.mean) >= 100 else ",.1f"
         reach = "" if self.high is None else f" ± {self.high - self.mean:{digits}}"
         return f"{self.mean:{sign}{digits}}{reach}"
 

@@ -99,6 +99,8 @@ class LiveStage:
         return start
 
     async def set_up(self, cast: Cast) -> None:
+        if (people := cast.scenario.people) and (people.facts or people.questions):
+            raise BetimesError("people.facts and people.questions cannot be played against a live service.")
         for user in cast.crowd_of:
             if await self._call("GET", _user(user), unless=HTTPStatus.NOT_FOUND):
                 raise BetimesError(f"{self.url} already has a user {user!r}. Serve an empty store for tests.")

@@ -111,6 +111,8 @@ class PeopleSpec(Documented):
     """Context keys, their values, and what each value adds to all appeal. One is drawn for each trip."""
     moods: Strength = 0
     """How much a situation also favours some topics over others."""
+    questions: int = Field(0, ge=0, le=20)
+    """How many questions of "help me choose" each person answers on arriving."""
     facts: bool = False
     """Whether the agent is told the cuisine hierarchy, what serves meat, and who is vegetarian."""
 

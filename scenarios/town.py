@@ -16,6 +16,7 @@ from betimes.scenarios.city import City, Place
 from betimes.scenarios.crowd import Crowd, Part, Reply, stream
 from betimes.scenarios.fields import DAY
 from betimes.scenarios.ground import Floats
+from betimes.scenarios.interview import Interviews
 from betimes.scenarios.people import People, Person, Situation
 from betimes.scenarios.spec import CitySpec, PeopleSpec
 from betimes.scenarios.tracks import WALKING
@@ -113,6 +114,8 @@ class Town(Crowd):
         happenings: Iterator[Sighting | Reopening] = iter(
             merge(self.sightings, sorted(self._reopenings(), key=by_time), key=by_time)
         )
+        questions = self.spec.questions
+        interviews = Interviews(self.city, self.people, questions, self.seed) if questions else None
         now = None
         for happening in happenings:
             if happening.at != now:
@@ -121,6 +124,8 @@ class Town(Crowd):
                 person, situation, _ = happening.trip
                 person.situation, person.luck = situation, luck.random(2).tolist()
                 lat, lon = happening.position
+                if interviews:
+                    yield from interviews.meet(person, lat, lon, happening.at)
                 yield Location(person.id, lat, lon, context=situation.context)
             else:
                 self.places[happening.place.item.id] = happening.place

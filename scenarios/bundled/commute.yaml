@@ -1,6 +1,6 @@
 description: >-
   Ana walks to work and back for three weeks and likes coffee. The agent keeps to its default manners, survives
-  a restart, and learns which places on her way are worth a word.
+  a restart, and names neither a closed bar nor, a second time, a gym that she refused.
 seeds: 3
 agent: {timezone: Europe/Lisbon}
 spots:
@@ -14,7 +14,7 @@ items:
   - {id: farol, name: Farol Bar, category: bar, lat: 38.7102, lon: -9.1420, opening_hours: "21:00-02:00"}
 users:
   ana:
-    likes: {cafe: 0.9, gym: 0.05}
+    likes: {cafe: 1, gym: 0}
     timeline:
       - at: 06:30
       - move: home
@@ -29,8 +29,8 @@ users:
               - travel: home
           - restart
           - at: Mon 07:00
-      - expect: {suggests: cafe, at_least: 10}
+      - expect: {suggests: cafe, at_least: 25}
       - expect: {never: bar}
-      - expect: {prefers: cafe, over: gym}
 expect:
   - at_most_a_day: 3
+  - regret_below: 0.2

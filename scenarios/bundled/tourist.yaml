@@ -1,30 +1,28 @@
 description: >-
-  Locals teach the agent for ten days which places are any good. Then Fay arrives for a long weekend, and has to
-  be served from what others taught and from her own few answers.
+  Simulated locals, most of them vegetarian, teach the agent for ten days. Then Fay arrives. Her very first
+  suggestion has to draw on what they taught, and by the end of a long weekend it has to know her own taste.
 seeds: 3
-city: {waypoints: 80, places: 90, width: 1500, categories: true, quality: 0.7}
-people: {count: 25, trips: 250, days: 10}
+city: {waypoints: 50, places: 90, width: 900, categories: true}
+people: {count: 25, trips: 400, days: 10, vegetarians: 0.9, reluctance: 0, focus: 0.3}
 agent:
-  guards: {min_gap: {minutes: 15}, daily_cap: {limit: 10}}
+  nearby: {radius_metres: 1000, max_candidates: 90}
+  guards: {min_gap: {minutes: 5}, daily_cap: {limit: 15}}
 spots:
-  hotel: [47.996, 7.994]
-  market: [48.004, 8.006]
-  station: [48.004, 7.994]
+  hotel: [47.997, 7.996]
+  market: [48.003, 8.004]
 users:
   fay:
-    likes: {gallery: 0.9, bookshop: 0.9, garden: 0.9, anything: 0.1}
+    likes: {gallery: 1, bookshop: 1, garden: 1}
     timeline:
       - wait: 11d
       - at: 09:00
       - move: hotel
-      - travel: market
-      - expect: {suggests: anything}
+      - expect: {prefers: cafe, over: smokehouse}
       - repeat: 3
         steps:
           - at: 10:00
-          - repeat: 3
-            steps: [{travel: station}, {travel: hotel}, {travel: market}, {wait: 1h}]
-      - expect: {suggests: anything, at_least: 5}
+          - repeat: 4
+            steps: [{travel: market}, {wait: 1h}, {travel: hotel}, {wait: 1h}]
+      - expect: {prefers: gallery, over: pub}
 expect:
-  - at_most_a_day: 10
-  - regret_below: 0.6
+  - at_most_a_day: 15
