@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from betimes.agent.engine import Engine
+from betimes.agent.engine import Engine, make_learner
 from betimes.agent.journal import replay
 from betimes.agent.parsing import parse_item
 from betimes.agent.settings import Settings
@@ -112,13 +112,26 @@ def script(seed):
     ]
 
 
-def new_engine(config, items=ITEMS, learner=None, durable=False):
-    return Engine(config, items=items, learner=learner or Sensitive(), registry=REGISTRY, durable=durable)
+def sensitive(config):
+    return Sensitive()
+
+
+def bandit(config):
+    return make_learner(config, REGISTRY, seed=0)
 
 
 class Batched:
-    def __init__(self, config):
-        self.config, self.engine = config, new_engine(config)
+    def __init__(self, config, make=sensitive):
+        self.config, self.make = config, make
+        self.engine = self.new_engine(ITEMS, self.new_learner())
+
+    def new_learner(self):
+        learner = self.make(self.config)
+        learner.put_items(ITEMS)
+        return learner
+
+    def new_engine(self, items, learner, durable=False):
+        return Engine(self.config, items=items, learner=learner, registry=REGISTRY, durable=durable)
 
     def steps(self, now, events):
         return [self.engine.step(now, events)]
@@ -131,24 +144,23 @@ class OneByOne(Batched):
 
 class Reloaded(Batched):
     def steps(self, now, events):
-        saved, self.engine = self.engine.save(), new_engine(self.config, items=())
+        saved, self.engine = self.engine.save(), self.new_engine((), self.make(self.config))
         self.engine.load(saved)
         return super().steps(now, events)
 
 
-class Stored:
+class Stored(Batched):
     """Starts anew for each step, from nothing but the changes that earlier steps reported."""
 
-    def __init__(self, config):
-        self.config, self.number, self.journal = config, 0, []
+    def __init__(self, *setup):
+        super().__init__(*setup)
+        self.number, self.journal = 0, []
         self.users, self.open, self.items = {}, {}, {item.id: item for item in ITEMS}
 
     def steps(self, now, events):
-        learner = Sensitive()
+        learner = self.new_learner()
         replay(learner, self.journal)
-        engine = new_engine(
-            self.config, [parse_item(i) for i in self.items.values() if i], learner, durable=True
-        )
+        engine = self.new_engine([parse_item(item) for item in self.items.values() if item], learner, True)
         waiting = [record for record in self.open.values() if record]
         engine.restore(self.number, waiting, [self.users[record["user"]] for record in waiting])
         engine.restore_users(self.users[id] for id in engine.missing(events) if id in self.users)
@@ -179,3 +191,9 @@ def test_the_story_is_the_same(player, seed, config):
     assert decisions
     assert len({settlement.decision for settlement in settlements}) == len(settlements)
     assert story(player(config), seed) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("player", [OneByOne, Reloaded, Stored])
+def test_the_story_is_the_same_with_the_default_learner(player):
+    assert story(player(SETTINGS[2], bandit), 1) == story(Batched(SETTINGS[2], bandit), 1)
