@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -146,7 +147,14 @@ class Explanation:
         lines += [f"Vetoed {item}: {why}." for item, why in self.vetoes.items() if why != self.reason]
         for memory in self.memories:
             reward = "" if memory.reward is None else f", reward {memory.reward:g}"
-            lines.append(f"Remembered {memory.kind}: {memory.about}{reward} (weight {memory.weight:.2f}).")
+            when = (
+                ""
+                if memory.at is None
+                else f" of {datetime.fromtimestamp(memory.at, UTC):%Y-%m-%d %H:%M} UTC"
+            )
+            lines.append(
+                f"Remembered {memory.kind}{when}: {memory.about}{reward} (weight {memory.weight:.2f})."
+            )
         return "\n".join(lines)
 
 

@@ -22,7 +22,7 @@ from betimes.plugins.contracts.act import Act, Settlement
 from betimes.plugins.contracts.events import Erasure, Event, ItemChange, Outcome
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.contracts.learner import Taste
-from betimes.plugins.errors import InputError
+from betimes.plugins.errors import BetimesError, InputError
 
 if TYPE_CHECKING:
     from betimes.agent.store.durable import DurableEngine
@@ -67,6 +67,7 @@ class Agent:
         self._recent: deque[Decision] = deque(maxlen=RECENT_DECISIONS)
         self._lock = threading.RLock()
         self._store: DurableEngine | None = None
+        self._closed = False
         if self.settings.store:
             from betimes.agent.store import durable  # SQLAlchemy is slow to import
 
@@ -80,6 +81,8 @@ class Agent:
 
     def _step(self, now: float | None, events: Sequence[Event]) -> Step:
         with self._lock:
+            if self._closed:
+                raise BetimesError("This agent was closed. Make a new one on the same store.")
             if self._store:
                 return self._store.step(now, events)
             self._engine.check(events)
@@ -126,7 +129,9 @@ class Agent:
         """The same as `feedback` for each in turn. Returns the settlements of those that counted."""
         return self._step(None, parsing.parse_each(parsing.parse_feedback, answers, "Answer")).settlements
 
-    def publish(self, events: Mapping[str, Any] | list[Any] | None = None, at: Time | None = None) -> Step:
+    def publish(
+        self, events: Mapping[str, Any] | Sequence[Any] | None = None, at: Time | None = None
+    ) -> Step:
         """Move the clock to `at` (now, by default), which ends the windows that are due, and take events."""
         parsed = [] if events is None else parsing.parse_events(events)
         return self._step(time.time() if at is None else parsing.parse_time(at), parsed)
@@ -211,7 +216,8 @@ class Agent:
     def close(self) -> None:
         """Release the store, if there is one."""
         with self._lock:
-            if self._store:
+            if self._store and not self._closed:
+                self._closed = True
                 self._store.close()
 
     def __enter__(self) -> Self:

@@ -176,7 +176,7 @@ def parse_event(data: Any) -> Event:
 
 def parse_events(data: Any) -> list[Event]:
     """One event or a list of them."""
-    return parse_each(parse_event, data, "Event") if isinstance(data, list) else [parse_event(data)]
+    return parse_each(parse_event, data, "Event") if isinstance(data, list | tuple) else [parse_event(data)]
 
 
 def make_feedback(decision: Any, reward: Any, at: Any, outcome: Any = None, item: Any = None) -> Feedback:

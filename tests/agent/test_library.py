@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from betimes import Agent, InputError
+from betimes import Agent, BetimesError, InputError
 from betimes.agent.facts import load_facts
 
 NOON = datetime(2025, 6, 3, 12, tzinfo=UTC)
@@ -107,6 +107,18 @@ def test_a_loaded_agent_goes_on_alike(tmp_path):
     (tmp_path / "agent.zip").write_bytes((tmp_path / "agent.zip").read_bytes()[:-30])
     with pytest.raises(InputError, match="damaged"):
         Agent.load(tmp_path / "agent.zip")
+
+
+def test_a_store_keeps_caps_and_open_suggestions(tmp_path):
+    config = {"guards": ["min_gap"], "store": f"sqlite:///{tmp_path}/agent.db"}
+    with agent_of(**config) as first:
+        decision = first.decide(**ASK)
+    with pytest.raises(BetimesError, match="closed"):
+        first.decide(**ASK)
+    with agent_of(**config) as second:
+        assert second.decide(**ASK).item is None
+        assert second.explain(decision.id) == second.explain(decision)
+        assert second.feedback(decision.id, 1).item == decision.item
 
 
 def test_warm_start_takes_the_answers_of_a_log():
