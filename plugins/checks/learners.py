@@ -66,7 +66,8 @@ def probabilities(subject: Subject) -> None:
         chances = dict(zip([*query.candidates, None], [*reasons.probabilities, reasons.silence], strict=True))
         require(
             alike(sum(chances.values()), 1) and min(chances.values()) >= 0,
-            f"The probabilities {chances} are no distribution. Those of the candidates and silence must sum to 1.",
+            f"The probabilities {chances} are no distribution. "
+            "Those of the candidates and silence must sum to 1.",
         )
         require(
             query.may_stay_silent or not reasons.silence,
@@ -74,8 +75,8 @@ def probabilities(subject: Subject) -> None:
         )
         require(
             choice.probability > 0 and alike(choice.probability, chances.get(choice.item, 0)),
-            f"It logged {choice.probability} for {choice.item!r} out of {chances}. Work the probabilities out "
-            "first, draw from them, and log the one that was drawn.",
+            f"It logged {choice.probability} for {choice.item!r} out of {chances}. Work the "
+            "probabilities out first, draw from them, and log the one that was drawn.",
         )
         require(
             alike(weighed.probabilities, reasons.probabilities),

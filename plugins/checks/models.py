@@ -45,7 +45,8 @@ def shapes(subject: Subject) -> None:
         require(
             isinstance(features, Tensor) and features.shape[:-1] == (rows, candidates),
             f"forward gave {list(getattr(features, 'shape', ()))} for B={rows} and K={candidates}. Return a "
-            "tensor [B, K, D] of features, and leave the head to the posterior; name the dimension of a squeeze().",
+            "tensor [B, K, D] of features, and leave the head to the posterior. "
+            "Give any squeeze() its dimension.",
         )
         require(features.dtype == torch.float32, f"forward gave {features.dtype}. Return float32.")
         widths.add(features.shape[-1])
@@ -53,7 +54,7 @@ def shapes(subject: Subject) -> None:
             found = recall(batch).shape
             require(
                 len(found) == 3 and found[::2] == batch.mask.shape,
-                f"recall gave {list(found)} for a mask of {list(batch.mask.shape)}. Return weights [B, H, M].",
+                f"recall gave {list(found)} for a mask of {list(batch.mask.shape)}. Return [B, H, M].",
             )
     require(len(widths) == 1, f"D was {sorted(widths)} in turn. Make it independent of B and K.")
 
@@ -79,7 +80,8 @@ def padding(subject: Subject) -> None:
     padded = batch._replace(candidates=pad(batch.candidates, (0, 0, 0, 3)))
     require(
         alike(features, _read(model, padded)[:, :CANDIDATES]),
-        "Candidates that only pad a row change the others' features. Do not pool or normalise over dimension 1.",
+        "Candidates that only pad a row change the others' features. "
+        "Do not pool or normalise over dimension 1.",
     )
 
 
@@ -97,7 +99,8 @@ def batch_invariance(subject: Subject) -> None:
     alone = [_read(model, Batch(*(part[row : row + 1] for part in batch))) for row in range(ROWS)]
     require(
         alike(_read(model, batch), torch.cat(alone)),
-        "A row's features depend on the other rows. Do not pool or normalise over dimension 0; use LayerNorm.",
+        "A row's features depend on the other rows. "
+        "Do not pool or normalise over dimension 0; use LayerNorm.",
     )
 
 
@@ -122,11 +125,13 @@ def gradients(subject: Subject) -> None:
         gradient = weights[name].grad
         require(
             gradient is not None,
-            f"No gradient reaches {name}. Use it in forward, with no detach(), NumPy or torch.tensor() after it.",
+            f"No gradient reaches {name}. "
+            "Use it in forward, with no detach(), NumPy or torch.tensor() after it.",
         )
         require(
             gradient is None or gradient.isfinite().all(),
-            f"The gradient of {name} is not finite. Keep sqrt, log and divisors away from 0 with a small constant.",
+            f"The gradient of {name} is not finite. "
+            "Keep sqrt, log and divisors away from 0 with a small constant.",
         )
 
 
@@ -135,7 +140,8 @@ def seeding(subject: Subject) -> None:
     features = _read(first, batch)
     require(
         torch.equal(features, _read(first, batch)),
-        "Two calls on one batch differ. Keep randomness and state out of forward: doubt is the posterior's job.",
+        "Two calls on one batch differ. "
+        "Keep randomness and state out of forward: doubt is the posterior's job.",
     )
     require(
         torch.equal(features, _read(second, batch)),

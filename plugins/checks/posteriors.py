@@ -44,7 +44,8 @@ def shapes(subject: Subject) -> None:
     require(found == [[12, 5], [12, 5], [12]], f"predict gave {found}. Return [B, K], [B, K] and [B].")
     require(
         np.isfinite([means, own]).all() and (own >= 0).all() and (np.hypot(own, shared[:, None]) > 0).all(),
-        "Before any answer, means must be finite and spreads positive, or nothing is explored. Start from a prior.",
+        "Before any answer, means must be finite and spreads positive, or nothing is explored. "
+        "Start from a prior.",
     )
 
 
@@ -120,7 +121,8 @@ def private_answers(subject: Subject) -> None:
     posterior.update(answered, np.full(10, 5.0))
     require(
         np.array_equal(before, _beliefs(posterior, asked)),
-        "A test user's answers change beliefs about others. Keep rows marked `private` out of what is shared.",
+        "A test user's answers change beliefs about others. "
+        "Keep rows marked `private` out of what is shared.",
     )
 
 
@@ -136,7 +138,8 @@ def save_and_load(subject: Subject) -> None:
         posterior.update(replace(answered, encoder=asked.encoder), rewards)
     require(
         np.array_equal(_beliefs(saved, asked), _beliefs(loaded, asked)),
-        "A loaded copy acts differently. Put all that fit and update change in `state`, the model's weights too.",
+        "A loaded copy acts differently. "
+        "Put all that fit and update change in `state`, the model's weights too.",
     )
 
 

@@ -12,7 +12,7 @@ from betimes.plugins.posteriors.members import Members, Trained, weights_of
 
 
 class Ensemble(Members):
-    """Each of the `members` starts from initial weights of its own and trains on its own resample of the log."""
+    """Each of the `members` has its own initial weights and trains on its own resample of the log."""
 
     def __init__(
         self,

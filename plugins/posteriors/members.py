@@ -161,7 +161,7 @@ class Members(ABC):
         self.centre, self.noise = answered.encoder.centre, noise * answered.encoder.scale
         return {name: tensor.detach().numpy() for name, tensor in trained.start.items()}
 
-    def forget(self, user: int) -> None:
+    def forget(self, user: int) -> None:  # noqa: B027
         """Nothing is held by user."""
 
     def state(self) -> State:

@@ -49,7 +49,7 @@ class Evaluation:
 class Evaluator:
     """Weighs policies on the live decisions of one log, given oldest first.
 
-    A suggestion with no reward earned nothing. With `by_day`, days are taken as independent in place of users.
+    A suggestion with no reward earned nothing. With `by_day`, days take the place of users.
     """
 
     def __init__(self, entries: Sequence[Entry], items: Sequence[Item] = (), *, by_day: bool = False) -> None:
@@ -101,9 +101,10 @@ class Evaluator:
     def _demand_probabilities(self) -> None:
         if lacking := sum(entry.item is not None and entry.probability is None for entry in self.entries):
             raise Refusal(
-                f"{lacking:,} of {self._spoke.sum():,} suggestions have no probability, so the bias of the policy "
-                "that chose them cannot be undone. Name the column with --column probability=NAME, or give a "
-                "trial's fixed odds with --chance. Without them the log can still warm-start an agent."
+                f"{lacking:,} of {self._spoke.sum():,} suggestions have no probability, so the bias of the "
+                "policy that chose them cannot be undone. Name the column with --column probability=HEADING, "
+                "or give a trial's fixed odds with --chance. Without them the log can still warm-start an "
+                "agent."
             )
 
     def _demand_support(self, weights: Floats, speaking: Floats, unreached: float) -> None:
@@ -122,9 +123,9 @@ class Evaluator:
         excess = average(weights - speaking, self.groups, level=0.9999)
         if excess.low > 1e-3 or excess.high < -1e-3:
             raise Refusal(
-                f"The weights add up to {weights.sum() / speaking.sum():.0%} of what they should. Either the log "
-                "never tries some of this policy's choices, or its probabilities or candidates are not the true "
-                f"ones. {EXPLORE}"
+                f"The weights add up to {weights.sum() / speaking.sum():.0%} of what they should. Either "
+                "the log never tries some of this policy's choices, or its probabilities or candidates are "
+                f"not the true ones. {EXPLORE}"
             )
         if (paying := effective_count(weights * self._rewards)) < FEWEST_REWARDS:
             raise Refusal(

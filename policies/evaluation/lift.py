@@ -30,8 +30,8 @@ def lift(entries: Sequence[Entry]) -> Lift:
     live_users, held_users = (len(np.unique(groups[arm])) for arm in (~held, held))
     if min(live_users, held_users) < FEWEST_USERS:
         raise Refusal(
-            f"{live_users} live and {held_users} held-out users have settled suggestions, and each side needs "
-            f"{FEWEST_USERS}. Wait, or raise the setting `holdout`."
+            f"{live_users} live and {held_users} held-out users have settled suggestions, and each side "
+            f"needs {FEWEST_USERS}. Wait, or raise the setting `holdout`."
         )
     taken = np.array([entry.outcome == "accepted" or (entry.reward or 0) > 0 for entry in settled], float)
     live, holdout = float(taken[~held].mean()), float(taken[held].mean())

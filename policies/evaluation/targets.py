@@ -18,7 +18,7 @@ def uniform(entries: Sequence[Entry]) -> Iterator[list[float]]:
 
 
 def always(item: str) -> Target:
-    """Suggest this item. Where it is no candidate, stay silent if that was allowed, or else pick at random."""
+    """Suggest this item. Where it is no candidate, stay silent if allowed, or else pick at random."""
 
     def chances(entries: Sequence[Entry]) -> Iterator[list[float]]:
         for entry, otherwise in zip(entries, uniform(entries), strict=True):

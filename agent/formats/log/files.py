@@ -113,7 +113,7 @@ WRITERS: dict[str, Callable[[Iterator[Cells], Path, bool], None]] = {
 
 
 def write_log(entries: Iterable[Entry], path: str | Path) -> int:
-    """In the format that the name ends in, for its owner's eyes only. A failure leaves an older file whole."""
+    """In the format that the name ends in, readable by its owner alone. A failure harms no older file."""
     path, count = Path(path), 0
     packed, suffix = path.suffix.lower() == ".gz", suffix_of(path)
     if suffix not in WRITERS or (packed and suffix == ".parquet"):

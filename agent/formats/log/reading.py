@@ -12,7 +12,7 @@ from betimes.policies.evaluation.entry import Entry
 
 
 def entries_of(records: Iterable[Mapping[str, Any]]) -> Iterator[Entry]:
-    """From the records of a store. Test users' decisions, and those with nothing to choose from, are left out."""
+    """From a store's records, less those of test users and those with nothing to choose from."""
     for record in records:
         if record["candidates"] and not record["test"]:
             yield Entry(

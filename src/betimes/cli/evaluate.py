@@ -67,7 +67,7 @@ def _lines(found: Mapping[str, Any]) -> Iterator[str]:
     users = f"{log['users']:,} users" if log["users"] else "unnamed users, taken as independent"
     yield f"{log['decisions']:,} live decisions for {users}, with {log['suggestions']:,} suggestions."
     if log["unanswered"]:
-        yield f"{log['unanswered']:,} suggestions are open, undelivered or have no reward. They count as earning 0."
+        yield f"{log['unanswered']:,} suggestions have no reward, as if open or undelivered. They count as 0."
     if log["earned"]:
         yield f"The log earned {_spelt(log['earned'])} a decision. All intervals are 95%."
     for name, policy in found["policies"].items():
@@ -80,16 +80,15 @@ def _lines(found: Mapping[str, Any]) -> Iterator[str]:
             yield f"  {label:<20}{_spelt(policy[key]['reward']):<37} {_spelt(policy[key]['gain'], '+.4g')}"
         yield f"  Effective sample size: {policy['effective_size']:,.0f}."
         if policy["unreached"] >= 0.0005:
-            yield f"  {policy['unreached']:.1%} of its choices are beyond the log; the intervals allow for them."
+            yield f"  {policy['unreached']:.1%} of its choices are beyond the log; the intervals are wider."
     if lift := found.get("lift"):
         yield click.style("\nLift over the holdout", bold=True)
-        yield (
-            refusal(lift)
-            if "refused" in lift
-            else f"  {lift['live']:.1%} of suggestions to {lift['live_users']:,} users were taken up, against "
-            f"{lift['holdout']:.1%} of those withheld from {lift['holdout_users']:,}.\n"
-            f"  Lift: {_spelt(lift['difference'], '+.1%')}."
-        )
+        if "refused" in lift:
+            yield refusal(lift)
+            return
+        yield f"  Taken up when sent:     {lift['live']:.1%}, among {lift['live_users']:,} users."
+        yield f"  Taken up when withheld: {lift['holdout']:.1%}, among {lift['holdout_users']:,} users."
+        yield f"  Lift: {_spelt(lift['difference'], '+.1%')}."
 
 
 @click.command()

@@ -47,7 +47,7 @@ def _picked(registry: Registry, target: str) -> list[tuple[str, str]]:
     ]
     if picked := [(kind, name) for kind, name, source in offers if plugin in (kind, name, source)]:
         return picked
-    if plugin != target:
+    if target.endswith(".py"):
         raise PluginError(f"{target} offers nothing. Mark its hook, such as betimes_models, with @hookimpl.")
     hint = did_you_mean(target, {word for offer in offers for word in offer})
     raise InputError(f"Nothing installed is named {target!r}. {hint or 'Install it, or give its .py file.'}")
