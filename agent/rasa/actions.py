@@ -14,6 +14,7 @@ from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from string import Template
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -79,6 +80,14 @@ def payload(intent: str, entity: str, value: str) -> str:
     return f"/{intent}" + json.dumps({entity: value}, separators=(",", ":"), ensure_ascii=False)
 
 
+def segment(id: str) -> str:
+    return quote(id, safe="", errors="replace")
+
+
+def language_of(act: Any) -> str:
+    return str(act["language"]).partition("-")[0]
+
+
 class Turn:
     """One run of an action: what it may ask of the conversation and of the service, and what it changed."""
 
@@ -90,6 +99,8 @@ class Turn:
         self.intent = (self.message.get("intent") or {}).get("name")
         self.responses = (domain or {}).get("responses", {})
         self.events: list[dict[str, Any]] = []
+        # Nothing once a dialog has moved on to another place, which only the dialog knows of.
+        self.about = self.entity(ID) or str(tracker.get_slot(ID) or "")
 
     def entity(self, name: str) -> str | None:
         value = next(self.tracker.get_latest_entity_values(name), None)
@@ -101,9 +112,8 @@ class Turn:
 
     async def decision(self) -> Any:
         """The suggestion that the message is about, if it was made to this user. Anyone can type an id."""
-        id = self.entity(ID) or self.tracker.get_slot(ID)
-        record = id and await self.client.call(f"/v1/decisions/{quote(id[:64], safe='', errors='replace')}")
-        return record if record and record["user"] == self.user and record["item"] is not None else None
+        record = self.about and await self.client.call(f"/v1/decisions/{segment(self.about[:64])}")
+        return record if record and record["user"] == self.user and record["act"] else None
 
     async def settle(self, decision: Any, outcome: str) -> bool:
         """Whether this was the answer that counted. Old buttons can be clicked again and again."""
@@ -112,7 +122,7 @@ class Turn:
         return bool(result and result["status"] == "settled")
 
     async def answer(self, outcome: str) -> None:
-        if not self.entity(ID) and not self.tracker.get_slot(ID):
+        if not self.about:
             await self.converse(INTENTS[outcome])
         elif (decision := await self.decision()) and await self.settle(decision, outcome):
             self.respond(outcome)
@@ -125,21 +135,24 @@ class Turn:
     async def shown(self, decision: Any) -> None:
         await self.client.call(f"/v1/decisions/{decision['id']}/ack", {})
 
+    def variation(self, name: str, language: str) -> Any:
+        """A response as the domain has it, for what is put together here rather than by Rasa."""
+        variations = {
+            (variation.get("condition") or [{}])[0].get("value"): variation
+            for variation in self.responses.get(f"utter_betimes_{name}", [])
+        }
+        return variations.get(language) or variations.get(None) or {}
+
     def offer(self, text: str, act: Any, options: str) -> None:
         """Say `text` with the act's buttons, followed by those that the domain lists under `options`."""
-        variations = {
-            (variation.get("condition") or [{}])[0].get("value"): variation.get("buttons", [])
-            for variation in self.responses.get(f"utter_betimes_{options}", [])
-        }
-        language = act["language"].split("-")[0]
         choices = [(button["title"], INTENTS[button["outcome"]]) for button in act["buttons"]]
-        for button in variations.get(language, variations.get(None, [])):
+        for button in self.variation(options, language_of(act)).get("buttons", []):
             choices.append((button["title"], button["payload"].lstrip("/")))
         buttons = [
             {"title": title, "payload": payload(intent, ID, act["decision"])} for title, intent in choices
         ]
         self.say(text=text, buttons=buttons)
-        self.events += [SlotSet(ID, act["decision"]), SlotSet("betimes_language", language)]
+        self.events += [SlotSet(ID, act["decision"]), SlotSet("betimes_language", language_of(act))]
 
     async def converse(self, intent: str | None) -> None:
         """Let the service's dialog policies answer."""
@@ -152,7 +165,7 @@ class Turn:
                 one for one in self.message.get("entities", []) if not one["entity"].startswith("betimes_")
             ],
         }
-        reply = await self.client.call(f"/v1/users/{quote(self.user, safe='')}/messages", message)
+        reply = await self.client.call(f"/v1/users/{segment(self.user)}/messages", message)
         if reply is None:
             raise ServiceError(f"{self.client.url} is not a Betimes service.")
         buttons = []
@@ -205,7 +218,7 @@ class Suggest(BetimesAction):
             await self._probe(turn)
         elif turn.entity(ID) != turn.tracker.get_slot(ID):
             decision = await turn.decision()
-            if decision and decision["act"] and decision["outcome"] is None:
+            if decision and decision["outcome"] is None:
                 turn.offer(decision["act"]["text"], decision["act"], "options")
 
     async def _on_request(self, turn: Turn) -> None:
@@ -248,13 +261,33 @@ class Why(BetimesAction):
         return "action_betimes_why"
 
     async def take(self, turn: Turn) -> None:
-        if (decision := await turn.decision()) is None:
-            turn.respond("nothing_open")
-        elif decision["outcome"] is None and decision["act"]:
-            await turn.shown(decision)
-            turn.offer(decision["why"], decision["act"], "more_options")
+        if not turn.about:
+            await turn.converse(turn.intent)
+        elif (decision := await turn.decision()) is None:
+            turn.respond("closed")
         else:
-            turn.say(text=decision["why"])
+            reason, name = await self._reason(decision)
+            wording = turn.variation(f"because_{reason}", language_of(decision["act"])).get("text", "")
+            text = Template(wording).safe_substitute(name=name)
+            if decision["outcome"] is None:
+                await turn.shown(decision)
+                turn.offer(text, decision["act"], "more_options")
+            else:
+                turn.say(text=text)
+
+    async def _reason(self, decision: Any) -> tuple[str, str]:
+        """From the stored decision, so that what was learned since cannot change the story."""
+        means = dict(zip(decision["candidates"], decision["means"]))  # noqa: B905 (Python 3.8 has no `strict`)
+        for memory in decision["memories"]:
+            if memory["kind"] == "answer" and (memory["reward"] or 0) > 0 and memory["weight"] > 0:
+                if memory["about"] == decision["item"]:
+                    return "again", ""
+                if item := await self.client.call(f"/v1/items/{segment(memory['about'])}"):
+                    return "liked", item.get("name") or item["id"]
+        if len(means) == 1:
+            return "only", ""
+        mean = means.pop(decision["item"])
+        return "best" if mean > max(means.values()) else "learning", ""
 
 
 class NotNow(BetimesAction):

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import AsyncIterator
+from typing import Any
 
 from aiohttp import web
+from pydantic import BaseModel, Field
 from rasa_sdk.executor import ActionExecutor
 from rasa_sdk.interfaces import (
     ActionExecutionRejection,
@@ -14,10 +16,37 @@ from rasa_sdk.interfaces import (
 from betimes.agent.rasa.actions import ACTIONS, Client
 from betimes.agent.service.context import Service
 from betimes.agent.service.wire import read_json, reply
-from betimes.plugins.errors import InputError
+from betimes.agent.yamlfile import validate
 
 # 449 makes Rasa send the call again, with the domain.
 STATUSES = {ActionExecutionRejection: 400, ActionNotFoundException: 404, ActionMissingDomainException: 449}
+
+
+class _Entity(BaseModel):
+    entity: str
+
+
+class _Message(BaseModel):
+    text: str | None = None
+    intent: dict[str, Any] | None = None
+    entities: list[_Entity] = Field(default_factory=list)
+    metadata: dict[str, Any] | None = None
+
+
+class _Tracker(BaseModel):
+    sender_id: str
+    slots: dict[str, Any] = Field(default_factory=dict)
+    latest_message: _Message | None = None
+    events: list[dict[str, Any]] = Field(default_factory=list)
+    active_loop: dict[str, Any] | None = None
+
+
+class _Call(BaseModel):
+    """The parts of a call that the actions rely on."""
+
+    next_action: str = Field(min_length=1)
+    tracker: _Tracker
+    domain: dict[str, Any] | None = None
 
 
 def mount(app: web.Application, service: Service) -> None:
@@ -30,12 +59,7 @@ def mount(app: web.Application, service: Service) -> None:
     async def webhook(request: web.Request) -> web.Response:
         """Run one of the Rasa actions. This is the URL for `action_endpoint` in Rasa's endpoints.yml."""
         call = await read_json(request)
-        if (
-            not isinstance(call, dict)
-            or not isinstance(call.get("next_action"), str)
-            or not call["next_action"]
-        ):
-            raise InputError("The body must be a call from Rasa, with next_action and tracker.")
+        validate(call, _Call, source="The call from Rasa")
         client.url, client.token = service.url, service.token
         try:
             result = await executor.run(call)
