@@ -77,6 +77,9 @@ def facts(item: Item, metres: float | None, fields: Sequence[str]) -> str:
     known = {"category": item.category, KEYWORD: ", ".join(item.keywords), "hours": item.opening_hours}
     known |= {key: spoken(v) if isinstance(v, bool) else str(v) for key, v in item.attributes.items()}
     known["distance"] = None if metres is None else distance_in_words(metres)
+    if metres is None and item.lat is not None and "distance" in fields:
+        known["position"] = f"{item.lat:.5f}, {item.lon:.5f}"
+        fields = [*fields, "position"]
     told = [f"{spoken(field).capitalize()}: {known[field]}." for field in fields if known.get(field)]
     missing = [spoken(field) for field in fields if not known.get(field)]
     if told and {"address", "distance"}.issuperset(missing):  # either one answers "where is it?"

@@ -132,5 +132,5 @@ async def post_message(request: web.Request) -> web.Response:
 
 def mount(app: web.Application, service: Service) -> None:
     app[MESSAGES] = Messages(service)
-    app.router.add_post("/v1/users/{user}/messages", post_message)
+    app.router.add_post("/v1/users/{user:[^/]+}/messages", post_message)
     app.cleanup_ctx.append(app[MESSAGES].lifetime)
