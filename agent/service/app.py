@@ -62,7 +62,9 @@ def open_local(
         background=True,
         rebuild=rebuild,
     )
-    return LocalBackend(Shard(store, settings.service.retention_days), settings, clock)
+    shard = Shard(store, settings.service.retention_days)
+    shard.warm_up()
+    return LocalBackend(shard, settings, clock)
 
 
 def _token(settings: ServiceSettings) -> str | None:
@@ -110,8 +112,15 @@ async def _work(service: Service, sources: list[Source]) -> None:
         service.dispatcher.dispatch(news.acts)
 
     async def submit(events: list[Event]) -> None:
-        await persistently(partial(service.backend.submit, events))
-        service.metrics.events.inc(len(events))
+        try:
+            await persistently(partial(service.backend.submit, events))
+            service.metrics.events.inc(len(events))
+        except InputError as error:
+            if len(events) == 1:
+                log.warning("An event from a source was passed over. %s", error)
+            else:
+                for event in events:
+                    await submit([event])
 
     bus = Bus()
     bus.subscribe(Event, submit)

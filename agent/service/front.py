@@ -60,6 +60,8 @@ def front_door(service: Service) -> Middleware:
             raise
         except Exception as error:
             response = _explain(error, request)
+            if request.content.exception():  # the connection is beyond use, and the client should know
+                response.force_close()
         method = request.method if request.method in hdrs.METH_ALL else "other"
         if method == "GET" and not response.prepared:
             response.headers.setdefault("Cache-Control", "no-store")

@@ -39,6 +39,7 @@ class LocalBackend(Backend):
         self._thread = ThreadPoolExecutor(1, "betimes-engine")
         self._jobs: list[tuple[Job, int, asyncio.Future[Any]]] = []
         self._arrived = asyncio.Event()
+        self._failure: StoreError | None = None
 
     def _enqueue(self, job: Job, size: int) -> asyncio.Future[Any]:
         if self.problem:
@@ -83,13 +84,14 @@ class LocalBackend(Backend):
             for (_, _, future), result in zip(taken, results, strict=True):
                 if not future.cancelled():
                     (future.set_exception if isinstance(result, Exception) else future.set_result)(result)
+            if isinstance(self._failure, StoreTaken):
+                raise self._failure
 
     async def _round(self, jobs: list[Job], listener: Callable[[News], None]) -> list[Any]:
         try:
             results, news = await self._in_thread(self._shard.run, self._clock(), jobs)
-        except StoreTaken:
-            raise
         except StoreError as error:
+            self._failure = error
             if self.problem is None:
                 log.error("%s", error)
             self.problem = str(error)

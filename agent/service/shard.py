@@ -6,7 +6,7 @@ It is synchronous, and all that goes in or out can be pickled, so it can live in
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from betimes.agent.changes import Record
@@ -15,9 +15,12 @@ from betimes.agent.store.durable import DurableEngine
 from betimes.agent.store.retention import delete_older
 from betimes.plugins.contracts.act import Act, Settlement
 from betimes.plugins.contracts.events import Credit, Event, ItemChange, Request
+from betimes.plugins.contracts.learner import Query
 from betimes.plugins.errors import BetimesError, InputError
+from betimes.plugins.geometry import zone_at
 
 RETENTION_EVERY_SECONDS = 3600
+SCRUB_EVERY_SECONDS = 60
 # A client is told when these name an unknown item. The rest is passed over and reported as skipped.
 _CHECKED = frozenset({Request, Credit, ItemChange})
 
@@ -52,8 +55,15 @@ class News(NamedTuple):
 class Shard:
     def __init__(self, store: DurableEngine, retention_days: float | None) -> None:
         self.store, self._retention_days = store, retention_days
-        self._next_retention = 0.0
+        self._next_retention = self._next_scrub = 0.0
         self._refitting: object = None
+
+    def warm_up(self) -> None:
+        """Load the time zones and the compiled code now, or the first client would wait for them."""
+        zone_at(0, 0)
+        engine = self.store.engine
+        for item in islice(engine.catalog.items, 1):
+            engine.learner.assess([Query(0, "", [item], {}, time.time(), True)])
 
     def run(self, now: float, jobs: Sequence[Job]) -> tuple[list[Any], News]:
         """Each job's result or its own error. If this raises, memory is set back to what the store holds."""
@@ -110,6 +120,9 @@ class Shard:
 
     def retain(self) -> bool:
         """Delete a batch of what is past its time, if that is due. Says whether more may be left."""
+        if time.monotonic() >= self._next_scrub:  # positions that were overwritten would add up to a track
+            self._next_scrub = time.monotonic() + SCRUB_EVERY_SECONDS
+            self.store.database.scrub()
         if self._retention_days is None or time.monotonic() < self._next_retention:
             return False
         if delete_older(self.store, time.time() - self._retention_days * 86_400):

@@ -167,7 +167,9 @@ class Database:
         """Get deleted rows out of SQLite's write-ahead log. PostgreSQL does the like when it vacuums."""
         if self.path:
             with self.transaction() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                # A long read, such as a backup, defeats it. That must not hold up the writer.
+                for pragma in ("busy_timeout=100", "wal_checkpoint(TRUNCATE)", "busy_timeout=5000"):
+                    connection.exec_driver_sql(f"PRAGMA {pragma}")
 
     def recount(self, connection: sa.Connection, column: sa.Column[int]) -> None:
         """Make a serial column go on after rows that were inserted with their values."""

@@ -110,9 +110,7 @@ class DurableEngine:
         learner = make_learner(self._settings, self._registry, self._seed, self._background)
         described = fingerprint(self._settings, self._seed, self._facts)
         self.learning = Learning(self.database, self.buckets, learner, described)
-        if self.learning.restore(self._facts, rebuild=rebuild):
-            with self._lease.writing() as connection:
-                self.learning.save(connection)
+        afresh = self.learning.restore(self._facts, rebuild=rebuild)
         engine = RecordedEngine(
             self._settings,
             items=self.records.items(),
@@ -132,6 +130,8 @@ class DurableEngine:
             )
         engine.restore(self._lease.next_number, suggestions, people)
         self._engine = engine
+        if afresh:
+            self.commit(snapshot=True)
         return engine
 
     def _file(self, items: Iterable[Item]) -> None:
@@ -174,8 +174,10 @@ class DurableEngine:
             engine.restore_users(step.changes.users[id] for id in missing & step.changes.users.keys())
             missing = missing.difference(step.changes.users, step.changes.erased)
         for some in chunks(missing):
-            with self.database.transaction() as connection:
-                engine.restore_users(map(orjson.loads, connection.scalars(_STATES, {"ids": some})))
+            with self.changing(), self.database.transaction() as connection:
+                states = [orjson.loads(state) for state in connection.scalars(_STATES, {"ids": some})]
+                self.learning.wake(connection, (state["id"] for state in states))
+                engine.restore_users(states)
 
     def load(self, events: Iterable[Event]) -> None:
         self.load_users(self.engine.missing(events))
@@ -187,14 +189,15 @@ class DurableEngine:
             deliveries = engine.deliveries
             engine.unsaved, engine.writes, engine.deliveries = [], [], {}
             erasing = any(done.step.changes.erased for done in steps)
-            self.learning.tail += sum(len(done.step.changes.journal) for done in steps)
+            for done in steps:
+                self.learning.follow(done.step.changes)
             with self._lease.writing(steps[-1].step.changes.number if steps else 0) as connection:
                 write_steps(self.database, connection, steps, time.time())
                 note_deliveries(connection, deliveries)
                 for write in writes:
                     write(connection)
-                if snapshot or erasing or self.learning.due:
-                    self.learning.save(connection)
+                if snapshot or erasing or self.learning.due(engine.users):
+                    self.learning.save(connection, engine.users)
             if erasing:
                 self.database.scrub()
             return steps

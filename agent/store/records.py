@@ -1,6 +1,6 @@
 """Reads the store. Decisions come as their records, with the act and with what came of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import orjson
@@ -26,7 +26,7 @@ _WAITING = (
 )
 
 
-def _record(row: sa.Row[Any]) -> Record:
+def _record(row: Sequence[Any]) -> Record:
     record, act, delivery, detail, settlement = row
     made: Record = orjson.loads(record)
     return made | course(act and orjson.loads(act), delivery, detail, settlement and orjson.loads(settlement))

@@ -45,7 +45,7 @@ def postgres():
     if initdb is None:
         pytest.skip("PostgreSQL is not installed.")
     with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(Path(initdb).parent, folder)
+        server = Postgres(Path(initdb).resolve().parent, folder)
         server.start()
         yield server
         server.crash()
@@ -61,3 +61,9 @@ def store(request, tmp_path):
     if request.param == "postgres":
         return request.getfixturevalue("postgres_url")
     return str(tmp_path / "store.db")
+
+
+@pytest.fixture
+def tally():
+    """Settings for a learner whose tastes are the count and the sum of a user's rewards."""
+    return {"learner": "tally", "plugins": [str(Path(__file__).parents[2] / "scripts" / "tally.py")]}

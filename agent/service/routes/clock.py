@@ -29,4 +29,4 @@ async def post_clock(request: web.Request) -> web.Response:
         raise InputError(f"The clock stands at {datetime.fromtimestamp(clock.at, UTC)}, and cannot go back.")
     clock.at, clock.was_set = at, True
     await service.backend.submit([])
-    return await get_clock(request)
+    return reply({"at": datetime.fromtimestamp(at, UTC)})

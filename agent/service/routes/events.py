@@ -1,5 +1,7 @@
 """Events and answers."""
 
+from typing import cast
+
 from aiohttp import web
 
 from betimes.agent.parsing import parse_each, parse_event, parse_feedback
@@ -56,7 +58,7 @@ async def post_feedback(request: web.Request) -> web.Response:
     entries, listed = await read_batch(request)
     answers = parse_each(parse_feedback, entries, "Answer") if listed else [parse_feedback(entries[0])]
     if CALLER in request:
-        answers = [_as_user(request, answer) for answer in answers]
+        answers = [cast(Feedback, _as_user(request, answer)) for answer in answers]
     service = request.app[SERVICE]
     skipped = dict((await service.backend.submit(answers)).skipped)
     endings = await service.read(Records.endings, [answer.decision for answer in answers])

@@ -52,7 +52,7 @@ async def _stream(request: web.Request, user: str, news: asyncio.Event) -> web.S
     return response
 
 
-@routes.get("/v1/users/{user}/acts", allow_head=False)
+@routes.get("/v1/users/{user:[^/]+}/acts", allow_head=False)
 @for_users
 @described(answer="Acts", query=("wait",))
 async def get_acts(request: web.Request) -> web.StreamResponse:

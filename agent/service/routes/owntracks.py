@@ -16,7 +16,7 @@ routes = web.RouteTableDef()
 
 def _user(request: web.Request) -> str:
     if user := request.get(CALLER) or request.headers.get("X-Limit-U") or request.query.get("u"):
-        return user
+        return str(user)
     try:
         return BasicAuth.decode(request.headers.get("Authorization", ""), "utf-8").login
     except ValueError:

@@ -11,7 +11,7 @@ from betimes.agent.store.records import Records
 routes = web.RouteTableDef()
 
 
-@routes.get("/v1/users/{user}")
+@routes.get("/v1/users/{user:[^/]+}")
 @for_users
 async def get_user(request: web.Request) -> web.Response:
     """Export all that is held about a user."""
@@ -22,7 +22,7 @@ async def get_user(request: web.Request) -> web.Response:
     return reply({"user": user} | export | await service.read(Records.history, user))
 
 
-@routes.delete("/v1/users/{user}")
+@routes.delete("/v1/users/{user:[^/]+}")
 @for_users
 async def delete_user(request: web.Request) -> web.Response:
     """Erase a user: their state, decisions, tokens and items, and what was learned of them."""
@@ -32,7 +32,7 @@ async def delete_user(request: web.Request) -> web.Response:
     return reply({"erased": user})
 
 
-@routes.post("/v1/users/{user}/tokens")
+@routes.post("/v1/users/{user:[^/]+}/tokens")
 async def post_token(request: web.Request) -> web.Response:
     """Make a token that reaches only this user. It is shown once."""
     user, token = request.match_info["user"], new_user_token()
@@ -40,7 +40,7 @@ async def post_token(request: web.Request) -> web.Response:
     return reply({"user": user, "token": token})
 
 
-@routes.delete("/v1/users/{user}/tokens")
+@routes.delete("/v1/users/{user:[^/]+}/tokens")
 async def delete_tokens(request: web.Request) -> web.Response:
     """Revoke all of a user's tokens."""
     service, user = request.app[SERVICE], request.match_info["user"]

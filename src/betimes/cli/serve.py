@@ -23,7 +23,9 @@ async def _serve(settings: "ServiceSettings", virtual_clock: bool, rebuild: bool
         for stop in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(stop, service.stopped.set)
         # Otherwise each full collection would stop all requests to walk the catalog and torch.
+        gc.collect()
         gc.freeze()
+        gc.set_threshold(20_000)  # a round's objects die together, so looking at them earlier is wasted
         click.echo(f"Betimes is serving on {service.url}")
         await service.stopped.wait()
 
