@@ -12,7 +12,7 @@ from betimes.plugins.contracts.events import ContextChange, Feedback, ItemChange
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.errors import OptionError
 from betimes.scenarios.crowd import Crowd, Part, Reply, Restart, expected_reward, stream
-from betimes.scenarios.fields import Position
+from betimes.scenarios.fields import LONGEST, Position
 from betimes.scenarios.ground import Floats, offset
 from betimes.scenarios.scenario import Scenario
 from betimes.scenarios.script import Step, next_time
@@ -28,6 +28,7 @@ class Actor(Crowd):
         self.settings, self.spots = scenario.agent, spots
         self.zone = ZoneInfo(self.script.timezone or scenario.agent.timezone)
         self.now, self.likes = start.timestamp(), self.script.likes
+        self.limit = self.now + LONGEST
         self.whims, self.jitter = stream(seed, f"whims {user}"), stream(seed, f"jitter {user}")
         self.position: Position | None = None
         self.trail: list[Position] = []
@@ -108,6 +109,8 @@ class Actor(Crowd):
 
     def _wait(self, seconds: float) -> Part:
         self.now += seconds
+        if self.now > self.limit:
+            raise OptionError("this timeline runs for over ten years.", "users", self.user)
         yield self.now
 
     def _route(self, step: Step, keys: Keys) -> list[Waypoint]:

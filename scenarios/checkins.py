@@ -54,9 +54,6 @@ class Checkins(Crowd):
             raise InputError(
                 f"{spec.file} has no value in a column {column!r}, which checkins.context names."
             )
-        # A dated log moves by whole weeks, which keeps its weekdays.
-        week = timedelta(weeks=1).total_seconds()
-        self.shift = -((visits[0].at - start.timestamp()) // week) * week
         self.visits = sorted(self._spread(visits), key=attrgetter("at"))
         self.users, self.items = (
             list(dict.fromkeys(visit.user for visit in visits)),
@@ -70,7 +67,7 @@ class Checkins(Crowd):
         name_of = column_namer(COLUMNS)
         needed = ["user", "place", "lat", "lon", *(["category"] if self.spec.accepts == "category" else [])]
         for line, row in read_table(self.spec.file, COLUMNS, required=needed):
-            user = str(row["user"])
+            user = cells.text(row["user"])
             if user not in users and len(users) == self.spec.users:
                 continue
             users.add(user)
@@ -82,9 +79,9 @@ class Checkins(Crowd):
                 raise InputError(f"{self.spec.file}, line {line}: {error}") from None
 
     def _place(self, row: dict[str, Any]) -> Item:
-        id = str(row["place"])
+        id = cells.text(row["place"])
         if id not in self.places:
-            named = {key: str(row[key]) for key in ("name", "category") if key in row}
+            named = {key: cells.text(row[key]) for key in ("name", "category") if key in row}
             position = {key: cells.number(row[key], thousands=False) for key in ("lat", "lon")}
             self.places[id] = parse_item({"id": id, **named, **position})
         return self.places[id]
@@ -107,9 +104,12 @@ class Checkins(Crowd):
         return self.latest[user]
 
     def _spread(self, visits: list[Visit]) -> Iterator[Visit]:
+        # A dated log moves to the start by whole weeks of the local clock, which keeps weekdays and hours.
+        zone, week = self.start.tzinfo, timedelta(weeks=1)
+        shift = -((datetime.fromtimestamp(visits[0].at, zone) - self.start) // week) * week
         free: dict[str, float] = {}
         for visit in visits:
-            at = max(visit.at + self.shift, free.get(visit.user, 0))
+            at = max((datetime.fromtimestamp(visit.at, zone) + shift).timestamp(), free.get(visit.user, 0))
             free[visit.user] = at + APART
             yield visit._replace(at=at)
 

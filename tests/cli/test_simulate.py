@@ -74,3 +74,5 @@ def test_the_examples_in_the_manual_pass(page, tmp_path):
         (tmp_path / "example.yaml").write_text(example)
         done = betimes("simulate", tmp_path / "example.yaml", "--jobs", 1)
         assert done.exit_code == 0, done.output
+    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(code, {})

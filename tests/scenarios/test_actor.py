@@ -111,6 +111,7 @@ def test_a_share_lets_some_seeds_fail(script, played):
         (["move: cornr"], "line 9: .*Did you mean 'corner'"),
         (["likes: {wieghts: 1}"], "Did you mean 'weights'"),
         (["remove: caff"], "Did you mean 'cafe'"),
+        (["wait: 500 weeks", "wait: 500 weeks"], "over ten years"),
         (["travel: cafe"], "Begin with a `move`"),
     ],
 )

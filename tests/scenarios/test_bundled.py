@@ -18,6 +18,22 @@ def test_the_default_agent_meets_the_expectations(name):
     check_scenario(name)
 
 
+@pytest.mark.parametrize("name", ["change-of-taste", "nagging", "tourist"])
+def test_random_choice_fails_the_scenarios_about_learning(name, played):
+    _, found = played(load_scenario(name).variant({"agent": {"learner": "random"}, "seeds": 1}))
+    assert not all(finding.holds for finding in found)
+
+
+@pytest.mark.slow
+def test_restarts_in_the_middle_of_a_crowd_change_no_decision(small):
+    def rewards(step):
+        timeline = [{"repeat": 12, "steps": [{"wait": "7h"}, step]}]
+        scenario = small.variant({"agent": {"learner": None}, "users": {"ops": {"timeline": timeline}}})
+        return run(Job(scenario, "agent", 0)).rewards.tolist()
+
+    assert rewards("restart") == rewards({"wait": "0s"})
+
+
 @pytest.mark.parametrize("name", sorted(TEXTS.keys() - {*SCRIPTED, *REAL}))
 def test_every_world_leaves_something_to_learn(name):
     scenario = load_scenario(name).variant({"people": {"trips": 20}, "agent": {"learner": "random"}})
