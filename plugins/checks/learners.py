@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from betimes.plugins.checks.subject import Check, Subject, alike, require
 from betimes.plugins.contracts.item import Item
-from betimes.plugins.contracts.learner import Answer, Learner, Query
+from betimes.plugins.contracts.learner import Answer, Learner, Query, Reasons
 
 WORDS = ["jazz", "coffee", "ramen", "park"]
 ITEMS = [Item(f"p{n}", keywords=(WORDS[n % 4], WORDS[n // 4])) for n in range(8)] + [
@@ -55,6 +55,11 @@ def play(subject: Subject, rounds: int, *, cut: int = ROUND, restart: bool = Fal
             if answers := _answers(played, [number - ROUND for number in batch]):
                 learner.learn(answers)
     return learner, played
+
+
+def _agree(first: Sequence[Reasons], second: Sequence[Reasons]) -> bool:
+    pairs = zip(first, second, strict=True)
+    return all(alike([*a.means, *a.probabilities], [*b.means, *b.probabilities]) for a, b in pairs)
 
 
 def probabilities(subject: Subject) -> None:
@@ -118,20 +123,37 @@ def replay(subject: Subject) -> None:
             copy.learn(answers)
     queries = list(map(query_for, range(100, 110)))
     require(
-        all(
-            alike(first.probabilities, second.probabilities)
-            for first, second in zip(original.assess(queries), copy.assess(queries), strict=True)
-        ),
+        _agree(original.assess(queries), copy.assess(queries)),
         "A learner that is shown a run through impose ends up different. Open a suggestion there just as "
         "decide does: restarts and warm starts depend on it.",
     )
 
 
-def save_and_load(subject: Subject, rounds: int = 20) -> None:
+def parking(subject: Subject) -> None:
+    (learner, played), queries = play(subject, 6), list(map(query_for, range(100, 110)))
+    learner.drop(range(len(played)))
+    before = learner.assess(queries)
+    for user, state in reversed([(user, learner.park(user)) for user in ("u0", "u1")]):
+        learner.resume(user, state)
     require(
-        play(subject, rounds)[1] == play(subject, rounds, restart=True)[1],
+        _agree(before, learner.assess(queries)),
+        "A user who is parked and resumed is treated differently. Hand over all that park removes.",
+    )
+
+
+def save_and_load(subject: Subject) -> None:
+    require(
+        play(subject, 20)[1] == play(subject, 20, restart=True)[1],
         "A restart changes later decisions. Save everything, items and open suggestions included.",
     )
 
 
-CHECKS: list[Check] = [probabilities, seeding, candidate_order, batch_invariance, replay, save_and_load]
+CHECKS: list[Check] = [
+    probabilities,
+    seeding,
+    candidate_order,
+    batch_invariance,
+    replay,
+    parking,
+    save_and_load,
+]

@@ -7,6 +7,7 @@ description and I its id.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
 from betimes.plugins.contracts.item import Context, Item, Scalar
@@ -62,11 +63,18 @@ class Features:
         if reward > 0:
             self.liked[user] = item
 
-    def forget(self, user: str) -> None:
+    def _places(self, user: str) -> list[tuple[dict[str, Any], str]]:
+        by_id: list[dict[str, Any]] = [self.aliases, self.profiles, self.liked, self.refusals]
+        return [*((table, user) for table in by_id), (self.facts, word("", user))]
+
+    def remove(self, user: str) -> list[Any]:
         """Hashed weights cannot be picked out, but with the alias gone nothing leads to them."""
-        for table in self.aliases, self.profiles, self.liked, self.refusals:
-            table.pop(user, None)
-        self.facts.pop(word("", user), None)
+        return [table.pop(key, None) for table, key in self._places(user)]
+
+    def restore(self, user: str, removed: list[Any]) -> None:
+        for (table, key), value in zip(self._places(user), removed, strict=True):
+            if value is not None:
+                table[key] = value
 
     def _value(self, key: str, value: Scalar) -> str:
         """A number gives a bin, half a standard deviation wide, and its standard score."""

@@ -148,9 +148,15 @@ class Vowpal:
         return []
 
     def forget(self, user: str) -> None:
-        self.features.forget(user)
+        self.features.remove(user)
         self.test_users.discard(user)
         self.drop([number for number, taken in self.open.items() if taken.user == user])
+
+    def park(self, user: str) -> bytes:
+        return json.dumps(self.features.remove(user)).encode()
+
+    def resume(self, user: str, state: bytes) -> None:
+        self.features.restore(user, json.loads(state))
 
     def take_refit(self) -> None:
         return None

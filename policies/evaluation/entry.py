@@ -26,6 +26,7 @@ class Entry:
     may_stay_silent: bool = False
     outcome: str | None = None
     mode: Mode = "live"
+    asked: bool = False  # the user asked, and so was answered even if they are held out
     id: str | None = None
 
     def query(self, number: int) -> Query:

@@ -23,8 +23,8 @@ class Lift(NamedTuple):
 
 
 def lift(entries: Sequence[Entry]) -> Lift:
-    """A suggestion that was not delivered counts as one not taken up; an open one does not count."""
-    settled = [e for e in entries if e.item is not None and e.outcome is not None and e.mode != "shadow"]
+    """An undelivered suggestion is one not taken up. One that is open or was asked for does not count."""
+    settled = [e for e in entries if e.item and e.outcome and e.mode != "shadow" and not e.asked]
     held = np.array([entry.mode == "holdout" for entry in settled], bool)
     groups = groups_of([entry.user for entry in settled])
     live_users, held_users = (len(np.unique(groups[arm])) for arm in (~held, held))

@@ -1,10 +1,14 @@
 import json
+import re
 import runpy
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from betimes import Agent
 from betimes.cli import main
+from betimes.plugins.registry import KINDS
 
 
 def plugins(*arguments, code=0):
@@ -32,7 +36,10 @@ def test_a_fault_is_shown_with_its_mend(model):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [("@hookimpl", "", "offers nothing"), ("betimes_models", "betimes_model", "unknown hook 'betimes_model'")],
+    [
+        ("@hookimpl", "", "offers nothing"),
+        ("betimes_models", "betimes_model", "unknown hook 'betimes_model'"),
+    ],
 )
 def test_a_plugin_that_would_not_be_found_fails(model, old, new, message):
     model.write_text(model.read_text().replace(old, new))
@@ -44,9 +51,21 @@ def test_a_misspelt_name_gets_a_hint():
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("my-model", "File exists"), ("camn", "is taken"), ("../Up", "cannot name a plugin")]
+    ("name", "message"),
+    [("my-model", "File exists"), ("camn", "is taken"), ("../Up", "cannot name a plugin")],
 )
 def test_new_overwrites_nothing(model, name, message):
     model.write_text("mine")
     assert message in plugins("new", name, "--in", model.parents[1], code=1).output
     assert model.read_text() == "mine"
+
+
+def test_the_reference_names_every_hook_and_its_example_works(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+    assert all(f"`betimes_{kind}`" in page for kind in KINDS)
+    code, settings, _ = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "driving.py").write_text(code)
+    (tmp_path / "settings.yaml").write_text(f"{settings}learner: random")
+    plugins("check", tmp_path / "driving.py")
+    agent = Agent([{"id": "cafe"}], tmp_path / "settings.yaml")
+    assert agent.decide("ann", ["cafe"], {"speed": 6}, at="2025-06-01T12:00Z").reason == "the user is driving"

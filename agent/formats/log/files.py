@@ -45,6 +45,7 @@ def _cells(entry: Entry) -> Cells:
         "reward": entry.reward,
         "outcome": entry.outcome,
         "may_stay_silent": entry.may_stay_silent,
+        "asked": entry.asked,
         "candidates": entry.candidates,
         "probabilities": entry.chances,
         "context": entry.context,
@@ -96,6 +97,7 @@ def _write_parquet(rows: Iterator[Cells], path: Path, packed: bool) -> None:
         "probability": arrow.float64(),
         "reward": arrow.float64(),
         "may_stay_silent": arrow.bool_(),
+        "asked": arrow.bool_(),
         "candidates": arrow.list_(arrow.string()),
         "probabilities": arrow.list_(arrow.float64()),
     }

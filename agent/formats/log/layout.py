@@ -26,6 +26,7 @@ FIELDS: Aliases = {
     "reward": ["click", "clicked"],
     "outcome": [],
     "may_stay_silent": [],
+    "asked": [],
     "candidates": [],
     "probabilities": [],
     "context": [],
@@ -93,6 +94,7 @@ READERS: Mapping[str, Callable[[Any], Any]] = {
     "reward": _number,
     "outcome": _one_of({outcome: outcome for outcome in (*values.ANSWERS, "undelivered")}),
     "may_stay_silent": _one_of(TRUTHS),
+    "asked": _one_of(TRUTHS),
     "candidates": lambda cell: list(map(_id, _json(cell, list, '["p1", "p2"]'))),
     "probabilities": _chances,
     "context": lambda cell: values.parse_context(_json(cell, dict, '{"weather": "rain"}')),
@@ -199,5 +201,6 @@ class Layout:
             may_stay_silent=get("may_stay_silent", item is None),
             outcome=outcome,
             mode=get("mode", "live"),
+            asked=get("asked", False),
             id=get("decision"),
         )

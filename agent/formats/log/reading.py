@@ -27,6 +27,7 @@ def entries_of(records: Iterable[Mapping[str, Any]]) -> Iterator[Entry]:
                 may_stay_silent=record["may_stay_silent"],
                 outcome=record.get("outcome"),
                 mode=record["mode"],
+                asked=record["asked"],
                 id=record["id"],
             )
 

@@ -8,6 +8,7 @@ from betimes.plugins.registry import Registry
 
 REGISTRY = Registry()
 DEEP = {"name": "variational", "layers": "all"}
+NETWORKS = [{"name": "variational"}, DEEP, {"name": "ensemble"}, {"name": "dropout"}]
 SLOW = ("hierarchical", "ensemble", "bandit")
 
 
@@ -29,7 +30,7 @@ def test_a_builtin_conforms(kind, pick):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "fcnn", "csmn", "camn"])
-@pytest.mark.parametrize("posterior", [*REGISTRY.offers["posteriors"], DEEP], ids=str)
+@pytest.mark.parametrize("posterior", ["hierarchical", *({**pick, "steps": 5} for pick in NETWORKS)], ids=str)
 def test_a_restart_at_any_step_changes_no_later_decision(model, posterior):
     subject = Subject(REGISTRY, "learners", {"name": "bandit", "model": model, "posterior": posterior})
     learner, unbroken = learners.play(subject, rounds=12)

@@ -194,6 +194,7 @@ BROKEN = [
     ("learners", "candidate_order", "tie", First),
     ("learners", "batch_invariance", "cut into batches", Counting),
     ("learners", "replay", "impose", Counting),
+    ("learners", "parking", "parked", changed(Counting, park=lambda self, user: setattr(self, "made", 0))),
     ("learners", "save_and_load", "restart", Counting),
     ("guards", "reasons", "in words", changed(Guard, hold=lambda *_: True)),
     ("guards", "save_and_load", "memo", Once),

@@ -143,6 +143,11 @@ def trial(seed, held=15):
     ]
 
 
+def test_what_users_ask_for_is_never_withheld_and_is_no_lift():
+    asked = [Entry(f"u{user}", 0, IDS, "a", 1.0, outcome="accepted", asked=True) for user in range(115)]
+    assert lift(trial(0) + asked) == lift(trial(0))
+
+
 def test_the_lift_is_covered_and_needs_enough_users():
     differences = [lift(trial(seed)).difference for seed in range(200)]
     assert np.mean([each.value for each in differences]) == pytest.approx(0.1, abs=0.01)
