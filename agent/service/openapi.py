@@ -104,7 +104,10 @@ def _schemas() -> dict[str, Schema]:
         ),
         "Decisions": _object(decisions=_list(_ref("Decision"))),
         "EventsTaken": _object(
-            accepted=int, decisions=_list(_ref("Decision")), skipped=_list(_object(index=int, reason=str))
+            accepted=int,
+            decisions=_list(_ref("Decision")),
+            skipped=_list(_object(index=int, reason=str)),
+            held=dict[str, str],
         ),
         "FeedbackTaken": _object(
             decision=str,

@@ -38,6 +38,7 @@ class Result(NamedTuple):
 
     decisions: list[Record]
     skipped: list[tuple[int, str]]
+    held: dict[str, str]  # by user: why an occasion to speak led to no decision
 
 
 Job = Sequence[Event] | Call
@@ -105,7 +106,7 @@ class Shard:
             except InputError as error:
                 results[index] = error
                 continue
-            results[index] = Result([], [])
+            results[index] = Result([], [], {})
             owners.append(results[index])
             sizes.append(len(job))
             events += job
@@ -114,6 +115,15 @@ class Shard:
         starts = [0, *accumulate(sizes)]
         for origin, record in zip(step.origins, engine.unsaved[-1].records, strict=True):
             owners[bisect_right(starts, origin) - 1].decisions.append(record)
+        if step.holds and 1 in sizes:  # for lists it would cost more than it tells
+            reasons = {hold.user: hold.reason for hold in step.holds}
+            for start, size, result in zip(starts, sizes, owners, strict=False):
+                if (
+                    size == 1
+                    and not result.decisions
+                    and (user := getattr(events[start], "user", None)) in reasons
+                ):
+                    result.held[user] = reasons[user]
         for position, reason in step.skipped:
             owner = bisect_right(starts, position) - 1
             owners[owner].skipped.append((position - starts[owner], reason))

@@ -33,7 +33,7 @@ async def post_decide(request: web.Request) -> web.Response:
     """Choose a suggestion, or silence. The caller delivers it."""
     entries, listed = await read_batch(request)
     requests = parse_each(parse_request, entries, "Request") if listed else [parse_request(entries[0])]
-    decisions, _ = await request.app[SERVICE].backend.submit(requests)
+    decisions = (await request.app[SERVICE].backend.submit(requests)).decisions
     return reply(decisions if listed else decisions[0])
 
 
@@ -60,7 +60,7 @@ async def get_decision(request: web.Request) -> web.Response:
 async def post_ack(request: web.Request) -> web.Response:
     """Confirm that a suggestion was shown. It leaves the outbox, and silence now counts as ignoring it."""
     record = await _find(request)
-    _, skipped = await request.app[SERVICE].backend.submit([Delivery(record["id"], user=record["user"])])
+    _, skipped, _ = await request.app[SERVICE].backend.submit([Delivery(record["id"], user=record["user"])])
     return reply(
         {"decision": record["id"], "status": "not_open" if (0, "not open") in skipped else "delivered"}
     )

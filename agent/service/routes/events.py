@@ -39,13 +39,14 @@ async def post_events(request: web.Request) -> web.Response:
     if CALLER in request:
         events = [_as_user(request, event) for event in events]
     service = request.app[SERVICE]
-    decisions, skipped = await service.backend.submit(events)
+    decisions, skipped, held = await service.backend.submit(events)
     service.metrics.events.inc(len(events))
     return reply(
         {
             "accepted": len(events) - len(skipped),
             "decisions": decisions,
             "skipped": [{"index": index, "reason": reason} for index, reason in skipped],
+            "held": held,
         }
     )
 

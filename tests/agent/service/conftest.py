@@ -1,6 +1,7 @@
 import asyncio
 import time
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import aiohttp
 import pytest
@@ -86,6 +87,13 @@ def serve(tmp_path, tally, monkeypatch):
 async def client(serve):
     async with serve() as client:
         yield client
+
+
+@pytest.fixture
+def example():
+    """The first block of code in a language from the service's manual."""
+    page = (Path(__file__).parents[3] / "docs/service.md").read_text()
+    return lambda language: page.split(f"```{language}\n")[1].split("```")[0]
 
 
 class Receiver:

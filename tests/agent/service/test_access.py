@@ -188,10 +188,12 @@ async def test_one_phones_rate_limits_nobody_else(serve):
 async def test_overload_is_refused_at_once_and_passes(serve):
     async with serve({"limits": {"queue": 10}}) as client:
         release = threading.Event()
-        stalled = asyncio.create_task(client.service.backend.call("ann", lambda _: release.wait(60)))
-        queued = asyncio.create_task(client.post("/v1/events", [client.location() for _ in range(9)]))
+        waiting = asyncio.gather(
+            client.service.backend.call("ann", lambda _: release.wait(60)),
+            client.post("/v1/events", [client.location() for _ in range(9)]),
+        )
         await client.until("/metrics", lambda text: "betimes_waiting_events 10.0" in text)
         await client.post("/v1/events", client.location(), status=429)
         release.set()
-        await asyncio.gather(stalled, queued)
+        await waiting
         await client.post("/v1/events", client.location())

@@ -1,6 +1,4 @@
 import asyncio
-import base64
-import hmac
 import json
 import socket
 
@@ -17,14 +15,14 @@ async def reported(client, id):
     )
 
 
-async def test_the_webhook_is_signed_and_the_send_is_on_disk_first(serve, receiver):
+async def test_the_webhook_is_signed_and_the_send_is_on_disk_first(serve, receiver, example):
     receiver.open.clear()
     async with serve(sinks=[receiver.sink]) as client:
         id = (await client.suggestion())["id"]
         headers, body = await receiver.got.get()
-        signed = f"{id}.{headers['webhook-timestamp']}.".encode() + body
-        signature = base64.b64encode(hmac.digest(b"sixteen bytes long", signed, "sha256")).decode()
-        assert (headers["webhook-id"], headers["webhook-signature"]) == (id, f"v1,{signature}")
+        exec(example("python"), documented := {})
+        assert documented["is_genuine"](headers, body, b"sixteen bytes long")
+        assert not documented["is_genuine"](headers, body + b" ", b"sixteen bytes long")
         assert json.loads(body)["decision"] == id
         assert (await client.get(f"/v1/decisions/{id}"))["delivery"] == "unconfirmed"
         assert await client.get("/v1/users/ann/acts") == {"acts": []}

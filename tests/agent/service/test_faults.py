@@ -12,6 +12,7 @@ import pytest
 import requests
 
 from betimes.agent.service.settings import ServiceSettings
+from betimes.agent.settings import load_settings
 from betimes.agent.store.database import Database, StoreTaken
 from betimes.agent.store.lease import Lease
 from betimes.agent.store.schema import BUCKETS
@@ -45,6 +46,11 @@ class Refitter(Chance):
 def betimes_learners():
     return {"refitter": Refitter}
 """
+
+
+def test_the_documented_settings_load(tmp_path, example):
+    (tmp_path / "settings.yaml").write_text(example("yaml"))
+    assert load_settings(tmp_path / "settings.yaml", ServiceSettings).items == tmp_path / "places.csv"
 
 
 async def test_a_fault_in_the_engine_undoes_its_round(client):
@@ -128,8 +134,10 @@ def test_a_full_disk_gives_503_loses_nothing_and_passes(tmp_path, tally):
 
 
 @pytest.mark.slow
-def test_with_no_arguments_it_serves_the_demo_and_stops_cleanly(tmp_path):
+def test_with_no_arguments_it_serves_the_demo_and_stops_cleanly(tmp_path, example):
     with served(tmp_path) as (process, url):
+        script = example("sh").replace("http://127.0.0.1:8470", url)
+        assert '"status":"settled"' in subprocess.check_output(["sh", "-ec", script], text=True)
         ask = {"user": "ann", "asked": True, "may_stay_silent": False}
         requests.post(
             f"{url}/v1/events", json={"type": "location", "user": "ann", "lat": 40.7512, "lon": -73.99}

@@ -34,7 +34,7 @@ async def test_timers_and_caps_outlive_a_restart_and_only_seen_acts_count_as_ign
         seen, unseen = (await client.suggestion())["id"], (await client.suggestion())["id"]
         await client.post(f"/v1/decisions/{seen}/ack")
     async with serve(**settings) as client:
-        assert (await client.post("/v1/events", client.location()))["decisions"] == []
+        assert "daily cap" in (await client.post("/v1/events", client.location()))["held"]["ann"]
         assert [act["decision"] for act in (await client.get("/v1/users/ann/acts"))["acts"]] == [unseen]
         await client.pass_time(3600)
         records = [await client.get(f"/v1/decisions/{id}") for id in (seen, unseen)]
@@ -177,7 +177,8 @@ async def test_a_real_phone_log_is_taken(client):
 
 async def test_events_from_a_source_are_stored(serve, tmp_path):
     (tmp_path / "events.jsonl").write_text(
-        '{"type": "credit", "user": "ann", "item": "nowhere"}\n{"type": "profile", "user": "ann", "language": "fr"}\n'
+        '{"type": "credit", "user": "ann", "item": "nowhere"}\n'
+        '{"type": "profile", "user": "ann", "language": "fr"}\n'
     )
     async with serve(sources=[{"name": "file", "path": str(tmp_path / "events.jsonl")}]) as client:
         await client.until("/v1/users/ann", lambda user: user.get("state", {}).get("language") == "fr")
