@@ -113,8 +113,11 @@ def show(summary: "Summary", as_json: bool, out: Path | None) -> None:
             Text.assemble((summary.scenario.name, "bold"), "  ", summary.scenario.description.strip())
         )
         for title, headings, rows, numeric in summary.tables():
-            columns = (Column(h, justify="right" if n in numeric else "left") for n, h in enumerate(headings))
-            table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
+            columns = (
+                Column(h, justify="right" if n in numeric else "left", no_wrap=n in numeric, overflow="fold")
+                for n, h in enumerate(headings)
+            )
+            table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
             for row in rows:
                 table.add_row(*row, style="red" if row[0] == "FAILED" else None)
             console.print(f"\n{title}", style="bold")
