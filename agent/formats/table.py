@@ -36,7 +36,7 @@ def open_text(path: Path, encoding: str = "utf-8-sig") -> Iterator[TextIO]:
     """Open a file, gzipped or not. A failure to read it becomes an error that names the cause."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding=encoding) as file:
+        with opener(path, "rt", encoding=encoding, newline="") as file:
             yield file
     except UnicodeDecodeError as error:
         raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).') from error

@@ -233,7 +233,7 @@ class Suggest(BetimesAction):
 
     async def _probe(self, turn: Turn) -> None:
         try:
-            found = await self.client.call("/v1/decisions?limit=1")
+            found = await self.client.call("/webhook")
             result = "ok" if found else f"{self.client.url} is not a Betimes service."
         except ServiceError as error:
             result = str(error)

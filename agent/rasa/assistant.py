@@ -60,7 +60,9 @@ class Assistant:
         self.endpoints_file = folder / (
             OWN_ENDPOINTS if (folder / OWN_ENDPOINTS).exists() else "endpoints.yml"
         )
-        self.channels = [name for name in self._top("credentials") if name != "rasa"]
+        self.channels = {
+            name: options for name, options in self._top("credentials").items() if name != "rasa"
+        }
         self.examples: dict[str, str] = {}
         for block in (block for content in files.values() for block in mappings(content.get("nlu"))):
             given = block.get("examples", "")

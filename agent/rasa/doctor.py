@@ -1,13 +1,18 @@
 """Finds what keeps suggestions from flowing between Betimes and Rasa, and says how to mend each thing."""
 
+import os
+import shutil
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from betimes.agent.rasa.actions import CANNOT_PUSH, ID, PROBE, TRIGGER, Client, ServiceError
-from betimes.agent.rasa.api import RasaApi, RasaError
+from betimes.agent.rasa.actions import ID, PROBE, TRIGGER, Client, ServiceError
+from betimes.agent.rasa.api import DEFAULT_URL, RasaApi, RasaError
 from betimes.agent.rasa.assistant import ACTION_NAMES, INTENTS, Assistant, mappings, names
 from betimes.agent.rasa.scaffold import THIN_ACTIONS
+from betimes.agent.service.settings import ServiceSettings
+from betimes.agent.settings import load_settings
 
 SUGGEST = "action_betimes_suggest"
 # What can arrive while a form is open: the trigger, and the buttons of an earlier suggestion.
@@ -65,12 +70,28 @@ def check_files(assistant: Assistant, service: str) -> Iterator[Finding]:
         yield Finding("fault", "config.yml has no RulePolicy.", "Add `- name: RulePolicy` under `policies`.")
     yield from check_forms(assistant.domains.values())
     yield from _check_action_server(assistant, service)
+    if "socketio" in assistant.channels:
+        yield from _check_socket(assistant.channels["socketio"])
     if not assistant.pushing_channels:
         yield Finding(
             "note",
             "No channel in credentials.yml can push, so suggestions wait at GET /v1/users/{id}/acts.",
             "Have your client fetch them there, or add a channel such as callback, socketio or telegram.",
         )
+
+
+def _check_socket(options: Any) -> Iterator[Finding]:
+    if not any(one.get("session_persistence", "").lower() == "true" for one in mappings(options)):
+        found = "On the socketio channel a user gets a new id with each connection."
+        yield Finding("fault", found, "In credentials.yml, give socketio  session_persistence: true")
+    if program := shutil.which("rasa"):
+        folders = [
+            str(path) for path in Path(program).resolve().parents[1].glob("lib/python3*/site-packages")
+        ]
+        for package in distributions(name="python-socketio", path=folders):
+            if [int(part) for part in package.version.split(".")[:2]] >= [5, 10]:
+                found = f"Rasa's socketio channel is mute with python-socketio {package.version}."
+                yield Finding("fault", found, "In Rasa's environment:  pip install 'python-socketio<5.10'")
 
 
 def _check_action_server(assistant: Assistant, service: str) -> Iterator[Finding]:
@@ -83,14 +104,18 @@ def _check_action_server(assistant: Assistant, service: str) -> Iterator[Finding
         yield Finding("fault", f"{file} sends {own[0]} to Betimes, which does not have it.", mend)
 
 
-async def check_service(client: Client) -> Finding:
+async def _check_service(client: Client, config: Path) -> Finding:
     try:
-        found = await client.call("/v1/decisions?limit=1")
+        found = await client.call("/webhook")
     except ServiceError as error:
         return Finding("fault", str(error), _service_mend(str(error), "here"))
-    mend = "Give the service's address with --service."
+    if not found:
+        return Finding("fault", f"{client.url} is not a Betimes service.", "Give its address with --service.")
     return _verdict(
-        found, f"Betimes answers at {client.url}.", f"{client.url} is not a Betimes service.", mend
+        found["has_sink"],
+        f"Betimes answers at {client.url}, and pushes to Rasa.",
+        f"The service at {client.url} has no Rasa sink.",
+        f"Put `sinks: [rasa]` in {config}, and start the service with `betimes serve {config}`.",
     )
 
 
@@ -100,7 +125,7 @@ def _service_mend(error: str, where: str) -> str:
     return f"Start it with `betimes serve betimes.yml`, or set BETIMES_URL {where} to its address."
 
 
-async def check_rasa(rasa: RasaApi, assistant: Assistant, channel: str | None) -> AsyncIterator[Finding]:
+async def _check_rasa(rasa: RasaApi, assistant: Assistant, channel: str | None) -> AsyncIterator[Finding]:
     retrain = f"Run `{assistant.train_command}`, and start Rasa again."
     try:
         domain = await rasa.call("/domain")
@@ -122,14 +147,19 @@ async def check_rasa(rasa: RasaApi, assistant: Assistant, channel: str | None) -
 
 
 async def _check_channel(rasa: RasaApi, channel: str) -> Finding:
-    if channel in CANNOT_PUSH:
-        return Finding("fault", f"The sink's channel, {channel}, cannot push.", "Remove it, or name another.")
-    try:
-        await rasa.call(f"/webhooks/{channel}/")
-    except RasaError:
-        mend = "Check its spelling in the sink's settings, and that Rasa's credentials.yml has it."
-        return Finding("fault", f"Rasa runs no channel named {channel!r}.", mend)
-    return Finding("ok", f"Rasa runs the channel {channel}.")
+    if channel == "callback":
+        try:
+            pushes = bool(await rasa.call("/webhooks/callback/"))
+        except RasaError:
+            pushes = False
+    else:
+        pushes = "messages" not in await rasa.trigger(PROBE, PROBE, channel)
+    return _verdict(
+        pushes,
+        f"Rasa can push on {channel}.",
+        f"Rasa has no channel {channel!r} that can push.",
+        "Check its spelling in the sink's settings, and that Rasa's credentials.yml has it.",
+    )
 
 
 async def _probe(rasa: RasaApi, assistant: Assistant, retrain: str) -> Finding:
@@ -156,8 +186,23 @@ async def _probe(rasa: RasaApi, assistant: Assistant, retrain: str) -> Finding:
     return Finding("fault", "Rasa could not run the action.", mend)
 
 
-def check_sink(sink: dict[str, Any] | None, settings: Path) -> Finding:
-    mend = f"Add `sinks: [rasa]` to it, and start the service with `betimes serve {settings}`."
-    return _verdict(
-        sink is not None, f"{settings.name} has the Rasa sink.", f"{settings} has no Rasa sink.", mend
+async def examine(
+    assistant: Assistant, config: Path, rasa_url: str | None, service_url: str | None
+) -> list[Finding]:
+    """Addresses and tokens that are not given come from `config`, the service's settings."""
+    settings = load_settings(config if config.exists() else None, ServiceSettings)
+    sink = next((pick for pick in mappings(settings.sinks) if pick["name"] == "rasa"), {})
+    service_url = (service_url or f"http://127.0.0.1:{settings.service.port}").rstrip("/")
+    token = os.environ.get("BETIMES_TOKEN") or (
+        settings.service.token and settings.service.token.get_secret_value()
     )
+    if assistant.domains:
+        findings = list(check_files(assistant, service_url))
+    else:
+        findings = [Finding("note", f"{assistant.folder} holds no assistant, so no files were checked.")]
+    findings.append(await _check_service(Client(service_url, token or None), config))
+    rasa = RasaApi(rasa_url or sink.get("url", DEFAULT_URL), sink.get("token"), sink.get("jwt"), seconds=30)
+    try:
+        return findings + [finding async for finding in _check_rasa(rasa, assistant, sink.get("channel"))]
+    finally:
+        await rasa.close()

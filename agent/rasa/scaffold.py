@@ -1,6 +1,7 @@
 """Adds Betimes to an assistant as files of its own, or makes a new assistant. It changes no file."""
 
 import re
+import shutil
 from importlib.resources import files
 from pathlib import Path
 
@@ -78,6 +79,8 @@ def add_betimes(folder: Path) -> dict[str, bool]:
             if written[name]:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("x", encoding="utf-8") as file:
+                    if name == OWN_ENDPOINTS:  # it holds the passwords of the file that it copies
+                        shutil.copymode(folder / "endpoints.yml", path)
                     file.write(text)
     except OSError as error:
         raise InputError(f"Cannot write {error.filename}: {error.strerror}.") from None

@@ -11,8 +11,8 @@ from betimes.agent.rasa.api import DEFAULT_URL, RasaApi, RasaError, addressable
 from betimes.plugins.contracts.act import Act
 from betimes.plugins.contracts.sink import Receipt
 
-# With a call to Rasa on top, this stays within the time that the service gives a sink.
-MAX_WAIT_SECONDS = 10.0
+# This leaves a third of the time that the service gives a sink for the calls to Rasa.
+MAX_WAIT_SECONDS = 20.0
 
 BUSY = Receipt("undelivered", "Rasa is at capacity.")
 IN_FORM = Receipt("undelivered", "The user is filling in a form.")

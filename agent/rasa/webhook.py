@@ -67,10 +67,16 @@ def mount(app: web.Application, service: Service) -> None:
             return reply({"error": error.message, "action_name": error.action_name}, STATUSES[type(error)])
         return reply(result and result.model_dump())
 
+    async def status(request: web.Request) -> web.Response:
+        """List the Rasa actions, and say whether suggestions are pushed to Rasa."""
+        sinks = [pick if isinstance(pick, str) else pick["name"] for pick in service.settings.sinks]
+        return reply({"actions": list(executor.actions), "has_sink": "rasa" in sinks})
+
     async def threads(app: web.Application) -> AsyncIterator[None]:
         yield
         if client.threads:
             client.threads.shutdown(wait=False)
 
     app.router.add_post("/webhook", webhook)
+    app.router.add_get("/webhook", status)
     app.cleanup_ctx.append(threads)

@@ -19,7 +19,7 @@ import aiohttp
 import click
 import yaml
 from aiohttp import web
-from stack import HERE, free_port, rasa_command, running, train
+from stack import HERE, QUIET, free_port, rasa_command, running, train
 
 from betimes.plugins.errors import BetimesError
 
@@ -118,7 +118,7 @@ async def converse(rasa: Path, model: Path, folder: Path) -> None:
         await web.TCPSite(runner, "127.0.0.1", ports["window"]).start()
         async with asyncio.TaskGroup() as starting:
             for name, program in servers.items():
-                server = running(program, url[name], folder / f"{name}.log")
+                server = running(program, url[name], folder / f"{name}.log", QUIET | {"BETIMES_TOKEN": ""})
                 starting.create_task(stack.enter_async_context(server))
         print(f"The console is at {url['betimes']}.\n{HELP}")
         line, typed = "/walk", keyboard()

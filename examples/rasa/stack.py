@@ -28,6 +28,8 @@ def free_port() -> int:
 def train(rasa: Path, folder: Path) -> Path:
     """Copy the assistant into `folder`, add Betimes as `betimes rasa init` does, and train if it changed."""
     shutil.copytree(HERE / "assistant", folder, dirs_exist_ok=True)
+    for stale in folder.glob("*/betimes.yml"):
+        stale.unlink()
     add_betimes(folder)
     sources = sorted([*folder.glob("d*/*.yml"), folder / "domain.yml", folder / "config.yml"])
     name = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

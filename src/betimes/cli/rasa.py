@@ -1,17 +1,13 @@
 """`betimes rasa init` and `betimes rasa doctor`."""
 
 import asyncio
-import os
 import shlex
 from pathlib import Path
 
 import click
 
-from betimes.agent.rasa import doctor as checks
-from betimes.agent.rasa.actions import Client
-from betimes.agent.rasa.api import DEFAULT_URL, RasaApi
-from betimes.agent.rasa.assistant import Assistant, mappings, read_mapping
-from betimes.agent.rasa.doctor import Finding
+from betimes.agent.rasa.assistant import Assistant
+from betimes.agent.rasa.doctor import Finding, check_files, examine
 from betimes.agent.rasa.scaffold import SETTINGS, add_betimes
 
 COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
@@ -36,7 +32,7 @@ def init(folder: Path) -> None:
     for name, written in add_betimes(folder).items():
         click.echo(f"{'wrote' if written else 'kept':<7}{folder / name}")
     assistant = Assistant(folder)
-    for finding in checks.check_files(assistant, DEFAULT_SERVICE):
+    for finding in check_files(assistant, DEFAULT_SERVICE):
         if finding.level != "ok":
             _show(finding)
     servers = [f"betimes serve {SETTINGS}", assistant.run_command]
@@ -63,33 +59,8 @@ def init(folder: Path) -> None:
 )
 def doctor(folder: Path, config: Path | None, rasa_url: str | None, service: str | None) -> None:
     """Check the assistant in DIR, the running Rasa and the service. Exits with 1 if it finds a fault."""
-    findings = asyncio.run(_examine(Assistant(folder), config or folder / SETTINGS, rasa_url, service))
+    findings = asyncio.run(examine(Assistant(folder), config or folder / SETTINGS, rasa_url, service))
     for finding in findings:
         _show(finding)
     if any(finding.level == "fault" for finding in findings):
         raise SystemExit(1)
-
-
-async def _examine(
-    assistant: Assistant, config: Path, rasa_url: str | None, service: str | None
-) -> list[Finding]:
-    settings = read_mapping(config)
-    picks = [{"name": pick} if isinstance(pick, str) else pick for pick in settings.get("sinks") or []]
-    sink = next((pick for pick in mappings(picks) if pick.get("name") == "rasa"), None)
-    options, section = sink or {}, (mappings(settings.get("service")) or [{}])[0]
-    service = (service or f"http://127.0.0.1:{section.get('port', 8470)}").rstrip("/")
-    findings = [checks.check_sink(sink, config)]
-    if assistant.domains:
-        findings += checks.check_files(assistant, service)
-    else:
-        findings.append(Finding("note", f"{assistant.folder} holds no assistant, so no files were checked."))
-    findings += [
-        await checks.check_service(Client(service, os.environ.get("BETIMES_TOKEN") or section.get("token")))
-    ]
-    rasa = RasaApi(rasa_url or options.get("url", DEFAULT_URL), options.get("token"), options.get("jwt"), 30)
-    try:
-        return findings + [
-            finding async for finding in checks.check_rasa(rasa, assistant, options.get("channel"))
-        ]
-    finally:
-        await rasa.close()

@@ -195,14 +195,20 @@ async def test_the_doctor_passes_a_sound_assistant_and_tells_no_user(world):
 @pytest.mark.parametrize(
     ("options", "says"),
     [
-        ({"channel": "calback"}, "no channel named 'calback'"),
-        ({"channel": "rest"}, "cannot push"),
+        ({"channel": "calback"}, "no channel 'calback' that can push"),
+        ({"channel": "rest"}, "no channel 'rest' that can push"),
+        ({"channel": "socketio"}, "Rasa can push on socketio"),
         ({"token": "wrong"}, "Set BETIMES_TOKEN here"),
-        ({"name": "webhook"}, "has no Rasa sink"),
     ],
 )
-async def test_the_doctor_names_a_wrong_setting(world, options, says):
+async def test_the_doctor_judges_each_setting(world, options, says):
     assert says in (await doctor(world, **options))[1]
+
+
+async def test_the_doctor_finds_a_service_without_the_sink_and_a_rasa_without_its_api(world):
+    await world.serve(sinks=[])
+    _, output = await doctor(world, url=f"{world.rasa.url}/off")
+    assert "has no Rasa sink" in output and "Start Rasa with --enable-api" in output
 
 
 async def test_the_doctor_finds_a_wrong_token_a_careless_form_and_a_lost_action_server(world, monkeypatch):

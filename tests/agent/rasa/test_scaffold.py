@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -8,6 +10,8 @@ from click.testing import CliRunner
 from betimes.agent.rasa.actions import ID, MAX_PAYLOAD, TRIGGER, payload
 from betimes.agent.rasa.assistant import ACTION_NAMES, INTENTS, Assistant
 from betimes.agent.rasa.doctor import NOT_FOR_FORMS, check_files
+from betimes.agent.service.settings import ServiceSettings
+from betimes.agent.settings import load_settings
 from betimes.cli import main
 
 SERVICE = "http://127.0.0.1:8470"
@@ -130,6 +134,7 @@ def test_a_python_environment_is_kept_out_of_the_domain(tmp_path):
         ({"domain/betimes.yml": ""}, "The domain lacks EXTERNAL_betimes_suggest"),
         ({"data/betimes.yml": ""}, "No rule leads from"),
         ({"config.yml": "policies: [{name: TEDPolicy}]"}, "Add `- name: RulePolicy`"),
+        ({"credentials.yml": "socketio:"}, "session_persistence: true"),
         ({"endpoints.betimes.yml": ""}, f'action_endpoint: {{url: "{SERVICE}/webhook"}}'),
         ({"domain/more.yml": "actions: [action_weather]"}, "sends action_weather to Betimes"),
         ({"domain/more.yml": FORM % ("", "")}, f"ignored_intents: [{TRIGGER}"),
@@ -151,6 +156,34 @@ def test_a_guarded_form_is_no_fault(tmp_path, guard):
     init(tmp_path)
     write(tmp_path, {"domain/more.yml": FORM % tuple(part.format(list(NOT_FOR_FORMS)) for part in guard)})
     assert faults(tmp_path) == []
+
+
+def test_a_socket_library_that_mutes_rasa_is_found(tmp_path, monkeypatch):
+    init(tmp_path / "bot")
+    metadata = "env/lib/python3.10/site-packages/python_socketio-5.11.0.dist-info/METADATA"
+    write(tmp_path, {"env/bin/rasa": "", metadata: "Name: python-socketio\nVersion: 5.11.0\n"})
+    (tmp_path / "env/bin/rasa").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "env/bin"))
+    (fault,) = faults(tmp_path / "bot")
+    assert "pip install 'python-socketio<5.10'" in fault
+
+
+def test_the_copy_of_the_endpoints_is_as_private_as_they_are(tmp_path):
+    write(tmp_path, HOST)
+    (tmp_path / "endpoints.yml").chmod(0o600)
+    init(tmp_path)
+    assert (tmp_path / "endpoints.betimes.yml").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_manuals_settings_are_valid_and_its_commands_are_those_printed(tmp_path):
+    manual = (Path(__file__).parents[3] / "docs" / "rasa.md").read_text(encoding="utf-8")
+    write(tmp_path, HOST | {"manual/betimes.yml": re.search(r"```yaml\n(sinks:.*?)```", manual, re.S)[1]})
+    commands = [
+        line.strip() for line in init(tmp_path).splitlines() if line.startswith(("  rasa", "  betimes"))
+    ]
+    assert len(commands) == 4 and all(command in manual for command in commands)
+    for path in ("betimes.yml", "manual/betimes.yml"):
+        assert load_settings(tmp_path / path, ServiceSettings).sinks[0]["channel"] == "callback"
 
 
 def test_broken_yaml_is_named_and_nothing_is_written(tmp_path):
