@@ -10,6 +10,7 @@ from betimes.agent.conversation.phrasing import CHOOSE, ON_OFFER, Button, Saying
 from betimes.plugins.contracts.dialog import Belief, Manager, Message, Move, Questioner
 from betimes.plugins.contracts.events import Event, Outcome
 from betimes.plugins.contracts.item import Item
+from betimes.policies.dialog.english import verdict
 from betimes.policies.dialog.ontology import KEYWORD, price_slot
 from betimes.policies.dialog.questioner.board import MOST_QUESTIONS, facts_of, questions_of
 from betimes.policies.dialog.reader import Reader
@@ -224,6 +225,9 @@ def _answers(quiz: Quiz, acts: Sequence[UserAct]) -> bool:
 
 def _yes_or_no(message: Message, heard: Mapping[Kind, float]) -> str:
     """The words for the questioner to read. An NLU's verdict, or naming the value, stands in for them."""
+    if not heard and (verdict(message.text) == "unknown" or len(message.text.split()) > 3):
+        # A network would make a yes or a no of any stray remark, and the bandit would learn it.
+        return "not sure"
     if "exclude" in heard or (message.intent and heard.get("deny", 0) > heard.get("affirm", 0)):
         return "no"
     return "yes" if "inform" in heard or (message.intent and "affirm" in heard) else message.text

@@ -148,6 +148,14 @@ def test_help_me_choose_finds_each_place_and_passes_the_answers_on(wanted):
     assert all((word in own) == (relation == "likes") for relation, word in talk.tastes)
 
 
+def test_a_stray_remark_is_no_answer():
+    talk = Talk()
+    talk.say("help me choose", "asdf", "the weather is great")
+    assert ([words for _, words in talk.notes.quiz.replies], talk.tastes) == (["not sure"] * 2, [])
+    talk.say("definitely not")
+    assert [relation for relation, _ in talk.tastes] == ["dislikes"]
+
+
 def test_a_wish_ends_the_questions():
     talk = Talk()
     assert talk.say("help me choose", "just give me sushi").item == "hinoki"
