@@ -20,4 +20,6 @@ def betimes_chat_rewards() -> Factories:
         "flow": f"{__name__}.rewards:InformationFlow",
         "coherence": f"{__name__}.rewards:Coherence",
         "mmi": f"{__name__}.rewards:MutualInformation",
+        "survival": f"{__name__}.rewards:Survival",
+        "variety": f"{__name__}.rewards:Variety",
     }

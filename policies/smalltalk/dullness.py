@@ -1,6 +1,7 @@
 """What ends a conversation: a reply that says nothing, or says it again."""
 
 from collections import Counter
+from itertools import pairwise
 
 from betimes.plugins.contracts.chat import History
 from betimes.policies.smalltalk.corpus import sentences, words
@@ -35,8 +36,12 @@ def is_dull(reply: str) -> bool:
 
 
 def is_repeat(history: History, reply: str) -> bool:
-    """The reply and an earlier turn, of either speaker, each have four fifths of their words in the other."""
-    said = Counter(words(reply))
+    """The reply stutters, or it and an earlier turn each have four fifths of their words in the other."""
+    spoken = words(reply)
+    pairs = list(pairwise(spoken))
+    if len(set(pairs)) < len(pairs) or any(first == second for first, second in pairs):
+        return True
+    said = Counter(spoken)
     earlier = (Counter(words(turn)) for turn in history)
     return any((said & turn).total() >= OVERLAP * max(said.total(), turn.total()) for turn in earlier)
 

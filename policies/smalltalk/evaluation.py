@@ -49,7 +49,7 @@ def measure(conversations: Sequence[History]) -> dict[str, float]:
         "turns": float(np.mean(lasted)),
         "dull": float(np.mean([is_dull(reply) for reply in first])),
         "distinct-1": len(set(singles)) / max(len(singles), 1),
-        "distinct-2": len(set(pairs)) / max(len(pairs), 1),
+        "distinct-2": len(set(pairs)) / max(len(singles), 1),
     }
 
 
@@ -61,6 +61,7 @@ def controls(dialogs: Sequence[Dialog], seed: int) -> dict[str, list[list[str]]]
         "people": [[d[0], d[1]] for d in dialogs],
         "people, wrong opening": [[d[0], other] for d, other in zip(dialogs, others, strict=True)],
         "people, words shuffled": [[d[0], " ".join(random.permutation(d[1].split()))] for d in dialogs],
+        "people, stuttering": [[d[0], " ".join(d[1].split()[:3] * 3)] for d in dialogs],
     }
 
 
@@ -69,7 +70,7 @@ class Judge:
 
     A reply scores its log-likelihood after the conversation, less that of its tokens drawn one by one at
     their frequencies in `reference`, a token. Shuffled words score low, and common words gain nothing from
-    being common.
+    being common. Only a token's first occurrence earns that credit, because loops are easy to predict.
     """
 
     def __init__(self, model: CausalModel, reference: Sequence[str]) -> None:
@@ -79,7 +80,10 @@ class Judge:
         self._background = np.log(smoothed / smoothed.sum())
 
     def score(self, histories: Sequence[History], replies: Sequence[str]) -> Scores:
-        background = [self._background[tokens].mean() for tokens in self._model.turn_tokens(replies)]
+        background = [
+            self._background[[*set(tokens)]].sum() / len(tokens)
+            for tokens in self._model.turn_tokens(replies)
+        ]
         return self._model.forward(histories, replies).per_token - np.array(background, np.float32)
 
     def coherence(self, conversations: Sequence[History], seed: int) -> dict[str, float]:

@@ -28,8 +28,8 @@ class LstmBackbone:
         self.recipe: dict[str, Any] = {}
         with torch.random.fork_rng():
             torch.manual_seed(seed)
-            networks = {name: Seq2Seq(len(vocabulary), width) for name in ("speaker", "ahead", "behind")}
-        self.speaker, self.forward_model, self.backward_model = networks.values()
+            networks = {name: Seq2Seq(len(vocabulary), width) for name in ("ahead", "behind", "speaker")}
+        self.forward_model, self.backward_model, self.speaker = networks.values()
         self.networks = nn.ModuleDict(networks)
         self.networks.to(best_device()).eval()
 

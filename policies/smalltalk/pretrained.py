@@ -1,4 +1,4 @@
-"""A backbone made of a pretrained chat model from Hugging Face. It proposes and scores, and is not trained."""
+"""A pretrained chat model from Hugging Face as a backbone. It proposes and scores, and is not trained."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -12,7 +12,7 @@ from betimes.plugins.errors import InputError
 from betimes.policies.smalltalk.causal import TURN_TOKENS, CausalModel
 
 INSTRUCTIONS = "You are chatting with a friend. React in a few words, then ask them one short question."
-# Small models follow examples far better than instructions. These have no topic, or it would leak into replies.
+# Small models follow examples far better than instructions. A topic in them would leak into replies.
 EXAMPLES = (
     "I feel awful.",
     "I'm sorry to hear that. What happened?",

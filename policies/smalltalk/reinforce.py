@@ -14,12 +14,15 @@ from betimes.policies.smalltalk.supervised import Examples, Run, descend
 from betimes.policies.smalltalk.vocabulary import Tokens
 from betimes.policies.training import train
 
-CONVERSATIONS = 16
-SAMPLES = 4
-DISCOUNT = 0.5
-RATE = 5e-4
+CONVERSATIONS = 32
+SAMPLES = 3
+# Low, because a dull turn is easy to guess backward and so raises the next turn's coherence.
+DISCOUNT = 0.2
+RATE = 7e-4
 # The weight of cross-entropy on real dialogs, which keeps the policy's language from drifting.
 ANCHOR = 0.3
+# The bonus for a reply's surprise a token. It keeps the policy from settling on a few safe replies.
+ENTROPY = 0.4
 
 
 class Turn(NamedTuple):
@@ -79,15 +82,19 @@ def reinforce(
         starts = [histories[row] for row in torch.randint(len(histories), [CONVERSATIONS]).tolist()]
         played = converse(backbone, reward, starts, turns)
         rewards = np.stack([turn.rewards for turn in played])
-        weights = advantages(rewards)
-        # Rewards of any scale then pull equally hard against the anchor.
-        weights /= np.abs(weights).sum() + 1e-9
+        weights = torch.as_tensor(advantages(rewards), device=speaker.bias.device)
+        # Rewards of any scale then pull equally hard against the entropy bonus and the anchor.
+        weights /= weights.std() + 1e-9
         # cuDNN differentiates an LSTM only in training mode. Dropout stays off, as it was for the samples.
         speaker.train().dropout.eval()
         for turn, weight in zip(played, weights, strict=True):
             with fast_arithmetic():
-                scores = speaker.log_likelihood(speaker.encode(turn.contexts), turn.replies, TEMPERATURE)
-            (-scores.sum(1) @ scores.new_tensor(weight.ravel())).backward()
+                scores = speaker.log_likelihood(speaker.encode(turn.contexts), turn.replies, TEMPERATURE).sum(
+                    1
+                )
+            surprise = (-scores.detach() / scores.new_tensor([*map(len, turn.replies)])).view_as(weight)
+            bonus = ENTROPY * (surprise - surprise.mean(1, keepdim=True))
+            (-scores @ (weight + bonus).ravel() / weights.numel()).backward()
         anchor = examples.loss(speaker.train(), number)
         (ANCHOR * anchor).backward()
         descend(speaker.eval(), optimizer, RATE, number, steps)

@@ -19,11 +19,12 @@ VENUE = re.compile(
 )
 POINTER = re.compile(
     r"(?:the|this|these|those|it|its|they|them|their|there|here|we|our|us|he|she)(?:'\w+)?"
-    r"|recommend\w*|suggest\w*|visit|try|afraid|because|but|since|which"
+    r"|no|not|(?!don't)\w+n't|recommend\w*|suggest\w*|visit|try|afraid|because|but|since|which"
     r"|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|hundred"
 )
 # A verb of the third person would open a second clause: "I'm glad luigi's has ramen."
 PREDICATE = frozenset({"is", "are", "was", "were", "has", "does", "makes", "takes", "stays", "will", "can"})
+CLAUSE = re.compile(r"\bthat (?!you)\w|\b[Ii]\b.*,")
 
 DEGREE = r"(?:(?:so|really|very|just|also|quite|too|pretty|always) )*"
 PRAISE = (
@@ -33,16 +34,19 @@ PRAISE = (
 INTERJECTION = r"(?:oh|ah|well|wow|hmm|hi|hey|hello|really|congratulations|thanks|thank you|sorry|ok|okay)"
 LEAD = rf"(?:{INTERJECTION}(?: there)? |(?:and|so) )*"
 COURTESY = re.compile(
-    rf"{LEAD}(?:{INTERJECTION}(?: there)?|good (?:luck|morning|afternoon|evening|night|for you)|me too|i see"
+    rf"{LEAD}(?:{INTERJECTION}(?: there)?|good (?:luck|morning|afternoon|evening|night|for you)"
+    r"|me too|i see"
     rf"|you're welcome|my pleasure|take care|no problem|don't worry|thank you very much|what a (?:shame|pity)"
     rf"|(?:that )?sounds {DEGREE}(?:like (?:a lot of )?)?{PRAISE}|that's (?:too bad|a shame|a pity)"
-    rf"|(?:how|that must be) {DEGREE}{PRAISE}|that's {DEGREE}(?:great|wonderful|interesting|exciting|terrible)"
+    rf"|(?:how|that must be) {DEGREE}{PRAISE}"
+    rf"|that's {DEGREE}(?:great|wonderful|interesting|exciting|terrible)"
     rf"|(?:that sounds like |that's |what |have )an? {DEGREE}{PRAISE} (?:idea|day|time|plan|story|question)"
-    rf"|what(?:'s| is) (?:the matter|wrong|up)|what happened|why(?: not)?|how come|how(?:'s| is| was) it(?: going)?)"
+    rf"|what(?:'s| is) (?:the matter|wrong|up)|what happened|why(?: not)?|how come"
+    r"|how(?:'s| is| was) it(?: going)?)"
 )
 FEELING = re.compile(
     rf"{LEAD}(?:i {DEGREE}(?:don't )?(?:love|like|enjoy|prefer|hate|miss|hope|wish|feel|understand|agree)"
-    rf"|i(?:'m| am) {DEGREE}(?:doing )?(?:glad|happy|sorry|fine|well|good|great|excited|curious|interested|tired)"
+    rf"|i(?:'m| am) {DEGREE}(?:doing )?(?:glad|happy|sorry|fine|well|good|great|excited|curious|tired)"
     rf"|i'd {DEGREE}love to|(?:nice|good|glad) to (?:meet|see|hear))\b"
 )
 QUESTION = re.compile(
@@ -72,7 +76,7 @@ def _is_harmless(sentence: str) -> bool:
         return False
     if sentence.endswith("?"):
         return bool(QUESTION.match(plain))
-    return bool(FEELING.match(plain)) and PREDICATE.isdisjoint(said)
+    return bool(FEELING.match(plain)) and PREDICATE.isdisjoint(said) and not CLAUSE.search(sentence)
 
 
 def restrain(reply: str) -> str:

@@ -1,8 +1,10 @@
-"""The paper's rewards, and their weighted sum."""
+"""The paper's rewards, two that counter its collapse, and their weighted sum."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,21 @@ import numpy as np
 from betimes.plugins.contracts.chat import Backbone, History, Reward, Scores
 from betimes.plugins.errors import InputError, PluginError
 from betimes.plugins.registry import Registry
-from betimes.policies.smalltalk.dullness import DULL_REPLIES
+from betimes.policies.smalltalk.corpus import words
+from betimes.policies.smalltalk.dullness import DULL_REPLIES, is_dead_end
 
 # For each reward's name, its weight, or a mapping of "weight" and the reward's settings.
 Weights = Mapping[str, float | Mapping[str, Any]]
 
 CONVERSATION: Weights = {"ease": 0.25, "flow": 0.25, "coherence": 0.5}
 MUTUAL_INFORMATION: Weights = {"mmi": 1.0}
+# A few stock phrases score best on the paper's three rewards, so training needs more than those.
+SELF_PLAY: Weights = {
+    **CONVERSATION,
+    "survival": 1.5,
+    "variety": 4.0,
+    "mmi": {"weight": 0.1, "backward": 1.0},
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +77,7 @@ class Coherence:
 class MutualInformation:
     """(1 - l) log p(reply | history) + l log p(last turn | reply), where l is `backward`."""
 
-    backward: float = 0.8
+    backward: float = 0.9
 
     def __post_init__(self) -> None:
         if not 0 <= self.backward <= 1:
@@ -77,6 +87,28 @@ class MutualInformation:
         forward = backbone.forward(histories, replies).total
         backward = backbone.backward([history[-1] for history in histories], replies).total
         return np.asarray((1 - self.backward) * forward + self.backward * backward)
+
+
+class Survival:
+    """1, or 0 for a reply that is dull or repeats something."""
+
+    def __call__(self, backbone: Backbone, histories: Sequence[History], replies: Sequence[str]) -> Scores:
+        return np.array([not is_dead_end(*pair) for pair in zip(histories, replies, strict=True)], np.float32)
+
+
+class Variety:
+    """The reply's pairs of words that no reply to another history in the batch has, a word."""
+
+    def __call__(self, backbone: Backbone, histories: Sequence[History], replies: Sequence[str]) -> Scores:
+        spoken = [words(reply) for reply in replies]
+        used = defaultdict(set)
+        for history, said in zip(histories, spoken, strict=True):
+            for pair in pairwise(said):
+                used[pair].add(tuple(history))
+        own = [
+            sum(len(used[pair]) == 1 for pair in set(pairwise(said))) / (len(said) or 1) for said in spoken
+        ]
+        return np.array(own, np.float32)
 
 
 class Blend:

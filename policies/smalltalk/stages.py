@@ -72,7 +72,8 @@ class Course:
         backbone = LstmBackbone.load(path)
         if changed := [key for key, value in recipe.items() if backbone.recipe.get(key) != value]:
             raise InputError(
-                f"{path} is from a run that differs in {', '.join(changed)}. Delete it, or choose another folder."
+                f"{path} is from a run that differs in {', '.join(changed)}. "
+                "Delete it, or choose another folder."
             )
         return backbone
 

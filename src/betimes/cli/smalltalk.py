@@ -34,7 +34,8 @@ def read_dialogs(paths: Sequence[Path]) -> list["Dialog"]:
             ]
         if not found:
             raise InputError(
-                f"{path} has no dialog of two or more turns. Write a turn a line, and an empty line between dialogs."
+                f"{path} has no dialog of two or more turns. "
+                "Write a turn a line, and an empty line between dialogs."
             )
         dialogs += found
     return dialogs
@@ -78,8 +79,8 @@ seed_option = click.option("--seed", type=click.IntRange(0, 2**32), default=0)
 @click.option("--vocabulary", type=click.IntRange(100, 100_000), default=4000, help="Word pieces.")
 @click.option("--width", type=click.IntRange(8, 4096), default=256, help="Units of each LSTM.")
 @click.option("--epochs", type=POSITIVE, default=10, help="Passes of the supervised stage.")
-@click.option("--mmi-steps", type=POSITIVE, default=600)
-@click.option("--selfplay-steps", type=POSITIVE, default=600)
+@click.option("--mmi-steps", type=POSITIVE, default=200)
+@click.option("--selfplay-steps", type=POSITIVE, default=320)
 @reward_option
 @plugin_option
 @seed_option
@@ -96,14 +97,14 @@ def train(
 ) -> None:
     """Train small talk on DIALOGS: text or JSON Lines. Repeat the command to resume it."""
     from betimes.policies.smalltalk.corpus import without_overlap
-    from betimes.policies.smalltalk.rewards import CONVERSATION, MUTUAL_INFORMATION, Blend
+    from betimes.policies.smalltalk.rewards import MUTUAL_INFORMATION, SELF_PLAY, Blend
     from betimes.policies.smalltalk.stages import Course, perplexity
 
     chosen = [stage for stage in STAGES if stage in (stages or STAGES)]
     if start and "supervised" in chosen:
         raise click.UsageError("--start goes with --stage mmi or --stage selfplay.")
     registry = Registry(plugins)
-    usual = {"mmi": MUTUAL_INFORMATION, "selfplay": CONVERSATION}
+    usual = {"mmi": MUTUAL_INFORMATION, "selfplay": SELF_PLAY}
     rewards = {stage: Blend(registry, (stage == chosen[-1] and weights) or usual[stage]) for stage in usual}
     read, unseen = read_dialogs(dialogs), read_dialogs(held_out)
     kept = without_overlap(read, unseen)
@@ -170,7 +171,7 @@ def evaluate(
     plugins: Sequence[Path],
     seed: int,
 ) -> None:
-    """Let MODEL talk to itself from the openings of held-out DIALOGS. A training folder gives a row a stage."""
+    """Let MODEL talk to itself from the openings of held-out DIALOGS. A folder gives a row a stage."""
     from betimes.policies.smalltalk import evaluation
     from betimes.policies.smalltalk.causal import CausalModel
     from betimes.policies.smalltalk.policy import load_backbone
