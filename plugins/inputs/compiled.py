@@ -11,16 +11,21 @@ Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def compiled(function: _Function) -> _Function:
+def compiled(function: _Function, **options: bool) -> _Function:
     # Sums may be reordered, which lets them use vector instructions; infinities keep their meaning.
     reorder = {"reassoc", "contract", "nsz", "arcp"}
-    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy")(function))
+    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy", **options)(function))
 
 
-@compiled
+def inner(function: _Function) -> _Function:
+    """For what compiled loops call and allocates nothing. Counting references to arrays would triple its cost."""
+    return compiled(function, _nrt=False, forceinline=True)
+
+
+@inner
 def mix(a: Any, b: Any) -> Any:
     """A well-spread 63-bit hash of two integers, never 0."""
-    x = (np.uint64(a) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    x = (np.uint64(a) + np.uint64(0x632BE59BD9B4E019)) * np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> np.uint64(32)) ^ np.uint64(b)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
     return np.int64(max((x ^ (x >> np.uint64(32))) >> np.uint64(1), np.uint64(1)))

@@ -14,15 +14,15 @@ FACT_MARK = "\0"
 
 
 def _word(text: str) -> str:
-    return sys.intern(text.strip().lower())
+    return sys.intern(text.replace("_", " ").strip().lower())
 
 
 def _words(key: str, value: Scalar) -> list[str]:
     """A word counts as itself, a flag by its key, and a number by its key and rough size."""
+    if isinstance(value, bool) or value in ("yes", "no"):
+        return [_word(key)] if value in (True, "yes") else []
     if isinstance(value, str):
-        return [_word(value)]
-    if isinstance(value, bool):
-        return [_word(key)] if value else []
+        return [_word(part) for part in value.split(";")]
     return [_word(f"{key}~{round(4 * math.asinh(value))}")]
 
 
@@ -51,9 +51,7 @@ class Shelf:
 
     def put_item(self, item: Item) -> None:
         words = [_word(word) for word in (*item.keywords, item.category) if word]
-        for key, value in item.attributes.items():
-            # "yes" says nothing without its key.
-            words += [_word(f"{key}={value}")] if value in ("yes", "no") else _words(key, value)
+        words += [word for key, value in item.attributes.items() for word in _words(key, value)]
         if item.user is None:
             self.vocabulary.update(words)
         elif item.id not in self.rows:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from betimes.plugins.inputs.compiled import Array, compiled
+from betimes.plugins.inputs.compiled import Array, compiled, inner
 
 TERMS = 5
 ALONE, BY_VECTOR, BY_ITEM, BY_USER, BY_USER_ITEM = range(TERMS)
@@ -22,7 +22,7 @@ EFFECT = np.dtype(
 )
 
 
-@compiled
+@inner
 def find(table: Array, key: int) -> int:
     """The slot that holds the key, or the free one where it belongs."""
     last = len(table) - 1

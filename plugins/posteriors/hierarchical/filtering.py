@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from betimes.plugins.contracts.model import Slot
-from betimes.plugins.inputs.compiled import Array, compiled
+from betimes.plugins.inputs.compiled import Array, compiled, inner
 from betimes.plugins.posteriors.hierarchical.likelihood import evidence, expectation
 from betimes.plugins.posteriors.hierarchical.score import (
     EFFECTS, HAZARD, HEADS, NOISE, PROBIT, SIGNALS, SLOPES, TOUCHES, VECTOR,
@@ -30,7 +30,7 @@ TRACE = np.dtype(
 )
 
 
-@compiled
+@inner
 def _taste(heads: Array, head: int, changed: float, fresh: float, z: Array, along: Array) -> tuple[float, float]:
     """Mean and variance of t . z over the standing head, the challenger, and a change since the last answer."""
     mean, square, total = 0.0, 0.0, 0.0
@@ -87,7 +87,7 @@ def predict(beliefs: Beliefs, rows: Rows, low: float, span: float) -> tuple[Arra
     return means, own, shared, influence
 
 
-@compiled
+@inner
 def _move_effects(beliefs: Beliefs, scratch: Scratch, slope: float, curvature: float) -> None:
     for t in range(scratch.counts[TOUCHES]):
         effect, x = beliefs.table[scratch.touched[t]["slot"]], scratch.touched[t]["value"]
@@ -105,7 +105,7 @@ def _move_effects(beliefs: Beliefs, scratch: Scratch, slope: float, curvature: f
                 slopes[row, 1, j] -= w * step * step
 
 
-@compiled
+@inner
 def _copy(heads: Array, head: int, which: int, from_head: int, from_which: int) -> None:
     for row in range(heads.shape[2]):
         for j in range(heads.shape[3]):

@@ -3,26 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from betimes.plugins.inputs.compiled import Array
-from betimes.plugins.posteriors.hierarchical.effects import BY_VECTOR, TERMS
+from betimes.plugins.posteriors.hierarchical.marginal import design_of
 from betimes.plugins.posteriors.hierarchical.population import LATENT, Observations, Population, refine
 from betimes.plugins.posteriors.hierarchical.prior import FAMILY, NOISE_GROUP, USUAL, Prior, absorb, head_groups
 from betimes.plugins.posteriors.hierarchical.scales import Sites, fit_scales
 from betimes.plugins.posteriors.hierarchical.score import Beliefs, Rows
 from betimes.plugins.posteriors.hierarchical.tuning import T
-
-
-def _effect_sites(beliefs: Beliefs, variances: Array) -> list[Sites]:
-    effects = beliefs.table[beliefs.table["key"] > 0]
-    groups = effects["field"].astype(np.int64) * TERMS + effects["term"]
-    sloped = effects[effects["slope"] > 0]
-    slopes = beliefs.slopes[sloped["slope"], :, 1:]
-    slope_groups = np.repeat(sloped["field"].astype(np.int64) * TERMS + BY_VECTOR, slopes.shape[2])
-    return [
-        Sites.of(groups, effects["mean"] ** 2, effects["variance"], variances[groups]),
-        Sites.of(slope_groups, slopes[:, 0].ravel() ** 2, slopes[:, 1].ravel(), variances[slope_groups]),
-    ]
 
 
 def _pool(prior: Prior, rows: Rows, trace: Array) -> tuple[Prior, Sites]:
@@ -41,41 +30,25 @@ def _pool(prior: Prior, rows: Rows, trace: Array) -> tuple[Prior, Sites]:
     offsets[items] = fitted.offsets
     squares = np.einsum("uc,ucd->ud", heads.chances, (heads.means - fitted.kinds) ** 2)
     groups = np.tile(head_groups(squares.shape[1]), len(squares))
-    sites = Sites.of(groups, squares.ravel(), heads.covariances.diagonal(0, 1, 2).ravel(), prior.variances[groups])
+    variances = heads.covariances.diagonal(0, 1, 2).ravel()
+    learned = 1 - variances / prior.variances[groups]
+    told = learned > 1e-3
+    sites = Sites(groups[told], np.sqrt(squares.ravel()[told]) / learned[told], variances[told] / learned[told])
     return replace(prior, kinds=fitted.kinds, shares=fitted.shares, offsets=offsets), sites
 
 
+def _hazard(rows: Rows, trace: Array, span: float) -> float:
+    """Changes seen over time watched, starting from one in every USUAL_STAY answers."""
+    users, minutes = np.unique(rows.headers["user"], return_inverse=True)[1], rows.headers["minute"]
+    each = np.arange(users.max() + 1)
+    watched = np.sum(ndimage.maximum(minutes, users, each) - ndimage.minimum(minutes, users, each), dtype=float)
+    changes = np.sum(ndimage.maximum(trace["era"], users, each) - 1)
+    return float((changes + 0.5) / (max(watched, span) * (1 + 0.5 * T["stay"] / len(users))))
+
+
 def improve(prior: Prior, rows: Rows, ys: Array) -> Prior:
+    span = max(np.ptp(rows.headers["minute"].astype(float)), 60.0)
     beliefs, trace = absorb(prior.beliefs(), rows, ys)
-    pooled, head_sites = _pool(prior, rows, trace)
-    sites = [head_sites, *_effect_sites(beliefs, prior.variances)]
-    if not prior.probit:
-        sites.append(Sites(np.full(len(ys), NOISE_GROUP), trace["residual"] ** 2, trace["variance"]))
-    joined = Sites(*map(np.concatenate, zip(*sites, strict=True)))
-    variances = fit_scales(joined, FAMILY, np.maximum(USUAL, 1e-3), np.maximum(prior.variances, 1e-8))
-    return replace(pooled, variances=np.where(USUAL[FAMILY] > 0, np.maximum(variances, 1e-6), 0))
-
-
-def fit_rates(prior: Prior, rows: Rows, ys: Array) -> Prior:
-    """Move each rate to the best of a few values, by the likelihood of the log in its order."""
-    minutes = rows.headers["minute"]
-    lifetime = max(float(minutes.max()) - float(minutes.min()), 1.0)
-    floors = np.array([0.02 * T["hazard"], 0.003* T["drift"], 0.01* T["drift"]]) / lifetime
-
-    def likelihood(rates: Array) -> float:
-        return float(absorb(replace(prior, rates=rates).beliefs(), rows, ys)[1]["log"].sum())
-
-    rates = np.maximum(prior.rates, floors)
-    best = likelihood(rates)
-    for which in range(3):
-        for factor in (5, 1 / 5):
-            moved = False
-            while floors[which] / 5 < rates[which] * factor < floors[which] * 3000:
-                trial = rates.copy()
-                trial[which] = max(trial[which] * factor, floors[which])
-                if trial[which] == rates[which] or (found := likelihood(trial)) < best + (1 if factor > 1 else -1):
-                    break
-                rates, best, moved = trial, found, True
-            if moved:
-                break
-    return replace(prior, rates=rates)
+    pooled, sites = _pool(prior, rows, trace)
+    pooled = replace(pooled, rates=np.r_[_hazard(rows, trace, span), prior.rates[1:]])
+    return fit_scales(pooled, design_of(beliefs, rows, ys, trace, bool(prior.probit), 3_000_000), sites, span)

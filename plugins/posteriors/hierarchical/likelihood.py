@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from betimes.plugins.inputs.compiled import compiled
+from betimes.plugins.inputs.compiled import compiled, inner
 from betimes.plugins.inputs.encoder import Encoder
 
 OUTLIER = 12.0  # standard deviations; the learner refits, and so rescales, when it meets more
@@ -24,12 +24,12 @@ class Link(NamedTuple):
         return cls(False, encoder.centre, encoder.scale)
 
 
-@compiled
+@inner
 def _cdf(x: float) -> float:
     return 0.5 * math.erfc(-x / math.sqrt(2))
 
 
-@compiled
+@inner
 def expectation(probit: bool, mean: float, variance: float) -> tuple[float, float]:
     """The expected y, and its standard deviation per unit of the score's."""
     if not probit:
@@ -40,7 +40,7 @@ def expectation(probit: bool, mean: float, variance: float) -> tuple[float, floa
     return _cdf(t), spread / math.sqrt(variance)
 
 
-@compiled
+@inner
 def evidence(probit: bool, y: float, mean: float, variance: float) -> tuple[float, float, float]:
     """The log likelihood of y, its slope in the mean, and minus its curvature. `variance` includes noise."""
     if not probit:

@@ -7,7 +7,7 @@ from torch import nn
 from betimes.plugins.contracts.model import Shapes
 from betimes.plugins.contracts.posterior import Array, Estimate, Situations, State
 from betimes.plugins.posteriors.hierarchical import filtering
-from betimes.plugins.posteriors.hierarchical.fitting import fit_rates, improve
+from betimes.plugins.posteriors.hierarchical.fitting import improve
 from betimes.plugins.posteriors.hierarchical.likelihood import OUTLIER, Link
 from betimes.plugins.posteriors.hierarchical.prior import Prior, absorb
 from betimes.plugins.posteriors.hierarchical.score import Beliefs, Rows
@@ -48,8 +48,6 @@ class Hierarchical:
             with pyro_fit(self.seed):
                 for _ in range(T["rounds"]):
                     prior = improve(prior, rows, ys)
-            if len(ys) >= 300:
-                prior = fit_rates(prior, rows, ys)
         self.beliefs, _ = absorb(prior.beliefs(), rows, ys)
         return vars(prior)
 

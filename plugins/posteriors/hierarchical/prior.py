@@ -49,7 +49,8 @@ def head_groups(width: int) -> Array:
 
 @dataclass(frozen=True)
 class Prior:
-    variances: Array  # one for each group
+    levels: Array  # the log scale of each family ...
+    members: Array  # ... and how far each group's lies from it
     rates: Array  # per minute: a user's change of taste, the drift of shared effects, that of users' own
     kinds: Array  # [C, D]
     shares: Array  # [C]
@@ -59,8 +60,11 @@ class Prior:
     @classmethod
     def vague(cls, topics: int, probit: bool) -> Self:
         kinds = T["fond"] * favourites(topics)
-        variances = USUAL[FAMILY] ** 2
-        return cls(variances, np.zeros(3), kinds, np.full(topics, 1 / topics), np.zeros((0, kinds.shape[1])), np.array(probit))
+        return cls(np.log(USUAL + 1e-9), np.zeros(len(FAMILY)), np.zeros(3), kinds, np.full(topics, 1 / topics), np.zeros((0, kinds.shape[1])), np.array(probit))
+
+    @property
+    def variances(self) -> Array:
+        return np.where(USUAL[FAMILY] > 0, np.exp(2 * (self.levels[FAMILY] + self.members)), 0)
 
     @property
     def spread(self) -> Array:

@@ -1,9 +1,6 @@
-"""Pyro fits every standard deviation of the prior by marginal likelihood.
+"""Pyro fits every standard deviation of the prior, and the rates of drift, by marginal likelihood."""
 
-Dividing an effect's posterior by its prior leaves what the answers alone say of it: a normal "site" with a
-mean and a variance. With the effect integrated out, that mean is Normal(0, scale^2 + the site's variance).
-"""
-
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,54 +12,61 @@ from pyro.infer.autoguide import AutoDelta, init_to_value
 from torch import Tensor
 
 from betimes.plugins.inputs.compiled import Array
+from betimes.plugins.posteriors.hierarchical.marginal import Design, likelihood
+from betimes.plugins.posteriors.hierarchical.prior import FAMILY, NOISE_GROUP, USUAL, Prior
+from betimes.plugins.posteriors.hierarchical.tuning import T
 
-FAMILY_SPREAD, MEMBER_SPREAD = 1.5, 0.7  # of log scales
+FAMILY_SPREAD, MEMBER_SPREAD, DRIFT_SPREAD = 1.5, 0.7, 2.5  # of logarithms
+USUAL_DRIFT = 0.02  # in the time that the log spans
 
 
 class Sites(NamedTuple):
+    """What the answers alone say of each weight of each head: its posterior divided by its prior.
+
+    With the weight integrated out, such a site's mean is Normal(0, scale^2 + the site's variance).
+    """
+
     groups: Array  # which scale each was drawn with
-    squares: Array  # of the means
+    means: Array
     variances: Array
 
-    @classmethod
-    def of(cls, groups: Array, squares: Array, variances: Array, priors: Array) -> "Sites":
-        """From posteriors' squared means and variances. Those that learned next to nothing are left out."""
-        learned = 1 - variances / priors
-        keep = learned > 1e-4
-        return cls(groups[keep], squares[keep] / learned[keep] ** 2, variances[keep] / learned[keep])
+
+def _answers(design: Design, variances: Tensor, rates: Tensor) -> Tensor:
+    """The design's log likelihood, as a tensor that carries its gradient."""
+    plain = variances.detach().numpy()
+    noise = 1.0 if design.probit else plain[NOISE_GROUP]
+    total, by_variances, by_rates, by_noise = likelihood(design, plain, rates.detach().numpy(), noise)
+    by_variances[NOISE_GROUP] = 0.0 if design.probit else by_noise
+    slope = variances @ torch.from_numpy(by_variances) + rates @ torch.from_numpy(by_rates)
+    return total + slope - slope.detach()
 
 
-def _model(usual: Tensor, family: Tensor, group: Tensor, count: Tensor, rms: Tensor, variance: Tensor) -> None:
-    level = pyro.sample("level", dist.Normal(usual, FAMILY_SPREAD).to_event(1))
-    scale = pyro.sample("scale", dist.Normal(level[family], MEMBER_SPREAD).to_event(1))
-    with pyro.plate("sites", len(group)), pyro.poutine.scale(scale=count):
-        pyro.sample("site", dist.Normal(0, (torch.exp(2 * scale)[group] + variance).sqrt()), obs=rms)
+def _model(design: Design, sites: Sites, span: float) -> None:
+    level = pyro.sample("level", dist.Normal(torch.tensor(np.log(USUAL + 1e-9)), FAMILY_SPREAD).to_event(1))
+    member = pyro.sample("member", dist.Normal(torch.zeros(len(FAMILY)).double(), T["member"]).to_event(1))
+    drift = pyro.sample("drift", dist.Normal(torch.tensor(np.log([USUAL_DRIFT / span] * 2)), DRIFT_SPREAD).to_event(1))
+    variances = torch.exp(2 * (level[FAMILY] + member))
+    pyro.factor("answers", _answers(design, variances, drift.exp()))
+    spread = (variances[sites.groups] + torch.from_numpy(sites.variances)).sqrt()
+    pyro.sample("heads", dist.Normal(0, spread).to_event(1), obs=torch.from_numpy(sites.means))
 
 
-def fit_scales(sites: Sites, family: Array, usual: Array, start: Array) -> Array:
-    """The most probable variance of each group, whose family has a `usual` scale. Call within `pyro_fit`.
-
-    A group with no sites gets its family's.
-    """
-    # Sites of one group and nearly one variance are told by their count and mean square.
-    bins = np.clip(np.log(sites.variances) * 2 + 64, 0, 127).astype(np.int64)
-    cells, cell, count = np.unique(sites.groups * 128 + bins, return_inverse=True, return_counts=True)
-    present, group = np.unique(cells // 128, return_inverse=True)
-    weight = 1 / sites.variances
-    variance, square = count / np.bincount(cell, weight), np.bincount(cell, weight * sites.squares) / np.bincount(cell, weight)
-    data = [torch.as_tensor(a) for a in (np.log(usual), family[present], group, count * 1.0, np.sqrt(square), variance)]
-    values = {"level": data[0], "scale": torch.as_tensor(np.log(start[present]) / 2)}
+def fit_scales(prior: Prior, design: Design, sites: Sites, span: float) -> Prior:
+    """A few steps from the prior toward the most probable scales. Call within `pyro_fit`."""
+    drift = np.log(np.maximum(prior.rates[1:], USUAL_DRIFT / span / 10 if prior.rates[1] else USUAL_DRIFT / span))
+    start = {"level": prior.levels, "member": prior.members, "drift": drift}
     pyro.clear_param_store()
     with pyro.validation_enabled(False):
-        guide, elbo = AutoDelta(_model, init_loc_fn=init_to_value(values=values)), Trace_ELBO(max_plate_nesting=1)
-        guide(*data)
+        guide = AutoDelta(_model, init_loc_fn=init_to_value(values={k: torch.tensor(v) for k, v in start.items()}))
+        guide(design, sites, span)
         # Steps by sign alone suit scales whose evidence differs by orders of magnitude.
-        optimiser = torch.optim.Rprop(guide.parameters(), lr=0.2, step_sizes=(1e-3, 0.5))
-        for _ in range(12):
+        optimiser = torch.optim.Rprop(guide.parameters(), lr=T["lr"], step_sizes=(1e-3, 2*T["lr"]))
+        best, fitted = np.inf, start
+        for _ in range(T["steps"]):
             optimiser.zero_grad()
-            elbo.loss_and_grads(_model, guide, *data)
+            loss = Trace_ELBO(max_plate_nesting=0).loss_and_grads(_model, guide, design, sites, span)
+            if loss < best:
+                best, fitted = loss, {name: value.numpy().copy() for name, value in guide.median().items()}
             optimiser.step()
-        fitted = guide.median()
-    logs = fitted["level"].numpy()[family]
-    logs[present] = fitted["scale"].numpy()
-    return np.asarray(np.exp(2 * logs))
+    rates = np.r_[prior.rates[0], np.exp(fitted["drift"])]
+    return replace(prior, levels=fitted["level"], members=fitted["member"], rates=rates)

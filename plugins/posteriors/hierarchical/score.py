@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from betimes.plugins.contracts.model import Slot
-from betimes.plugins.inputs.compiled import Array, compiled, mix
+from betimes.plugins.inputs.compiled import Array, compiled, inner, mix
 from betimes.plugins.inputs.encoder import MOST_FIELDS
 from betimes.plugins.posteriors.hierarchical.effects import (
     ALONE, BY_ITEM, BY_USER, BY_USER_ITEM, BY_VECTOR, SHARED, TERMS, find,
@@ -74,7 +74,7 @@ def scratch_for(beliefs: Beliefs, rows: Rows) -> Scratch:
     )
 
 
-@compiled
+@inner
 def _effect(
     beliefs: Beliefs, scratch: Scratch, header: np.void, learning: bool, key: int, field: int, term: int, x: float
 ) -> tuple[float, float, int, float]:
@@ -102,7 +102,7 @@ def _effect(
     return x * mean, x * x * variance, slot, kept
 
 
-@compiled
+@inner
 def _activate(variances: Array, rows: Rows, b: int, scratch: Scratch) -> None:
     """List a row's signals: the constant, its context and profile, then what is read from its memory."""
     active, reads, memory = scratch.active, scratch.reads, rows.memory
@@ -134,13 +134,15 @@ def _activate(variances: Array, rows: Rows, b: int, scratch: Scratch) -> None:
     scratch.counts[SIGNALS], scratch.counts[TOUCHES] = count, 0
 
 
-@compiled
+@inner
 def for_row(beliefs: Beliefs, rows: Rows, b: int, scratch: Scratch, learning: bool) -> None:
     """Fill `scratch.sums` with the terms that all of a row's candidates have in common."""
     _activate(beliefs.variances, rows, b, scratch)
     header, sums, slopes = rows.headers[b], scratch.sums, beliefs.slopes
     teaching, last = learning and not header["private"], len(sums) - 1
-    sums.fill(0)
+    for h in range(len(sums)):
+        for j in range(sums.shape[1]):
+            sums[h, j] = 0
     for s in range(scratch.counts[SIGNALS]):
         entry = scratch.active[s]
         key, x, field, head = entry["key"], entry["value"], entry["field"], entry["head"]
@@ -169,7 +171,7 @@ def for_row(beliefs: Beliefs, rows: Rows, b: int, scratch: Scratch, learning: bo
                     slopes[row, 1, j] = prior + left * left * (slopes[row, 1, j] - prior)
 
 
-@compiled
+@inner
 def for_candidate(
     beliefs: Beliefs, rows: Rows, b: int, k: int, scratch: Scratch, learning: bool
 ) -> tuple[float, float]:

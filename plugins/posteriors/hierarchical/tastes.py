@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from betimes.plugins.inputs.compiled import Array, compiled
+from betimes.plugins.inputs.compiled import Array, compiled, inner
 from betimes.plugins.posteriors.hierarchical.likelihood import evidence
 
 STANDING, CHALLENGER = 0, 1
@@ -26,13 +26,13 @@ def blank_head(kinds: Array, shares: Array, spread: Array) -> Array:
     return head
 
 
-@compiled
+@inner
 def change_chance(status: np.void, hazard: float, minute: int) -> float:
     """The chance of a change since the user's last answer."""
     return -math.expm1(-hazard * max(minute - status["minute"], 0)) if status["era"] else 0.0
 
 
-@compiled
+@inner
 def project(head: Array, z: Array, along: Array) -> tuple[float, float, float]:
     """The mean of t . z, its variance within a kind and among kinds. `along` gets each row's product with z."""
     width = len(z)
@@ -50,7 +50,7 @@ def project(head: Array, z: Array, along: Array) -> tuple[float, float, float]:
     return mean, max(within, 1e-9), max(square - mean * mean, 0.0)
 
 
-@compiled
+@inner
 def condition(
     head: Array, along: Array, probit: bool, y: float, mean: float, variance: float
 ) -> tuple[float, float, float]:
