@@ -1,5 +1,6 @@
 """The places worth suggesting in an OpenStreetMap extract."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
@@ -61,8 +62,12 @@ def venue_row(tags: Mapping[str, Any]) -> dict[str, Any] | None:
 def venue_rows(path: Path) -> Iterator[dict[str, Any]]:
     """A row for each venue mapped as a point, or as an outline, which stands for its centre."""
     try:
+        # Osmium would tell the format from the name too, but only in lower case.
+        file = osmium.io.File(
+            str(path), ".".join(re.findall(r"\.(osm|pbf|gz|bz2)(?=\.|$)", path.name.lower()))
+        )
         features = (
-            osmium.FileProcessor(path, osmium.osm.NODE | osmium.osm.WAY)
+            osmium.FileProcessor(file, osmium.osm.NODE | osmium.osm.WAY)
             .with_locations()
             .with_filter(osmium.filter.TagFilter(*_KINDS))
         )

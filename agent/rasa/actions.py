@@ -18,9 +18,9 @@ from string import Template
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from rasa_sdk import Action, Tracker
 from rasa_sdk.events import SlotSet, UserUtteranceReverted
 from rasa_sdk.executor import CollectingDispatcher
+from rasa_sdk.interfaces import Action, Tracker
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 # An ordinary assistant that books tables. `betimes rasa init` adds the rest.
 version: "3.1"
 
-intents: [greet, affirm, deny, book]
+intents: [greet, affirm, deny, book, chitchat]
 
 slots:
   guest:

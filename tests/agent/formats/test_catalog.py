@@ -167,7 +167,7 @@ def test_a_map_gives_its_named_venues_as_xml_and_as_pbf(file, tmp_path):
         ("restaurant", "thai", "street food", "vegan"),
         {"cuisine": "thai", "address": "5 Canal Walk"},
     )
-    assert load_items(path) == load_items(tmp_path / "map.osm.pbf")
+    assert load_items(path) == load_items(tmp_path / "map.osm.pbf") == load_items(file("Old.Town.OSM", MAP))
     assert load_items(path) == [
         Item("node/1", "Basil", "restaurant", keywords, 40.1, -73.1, None, attributes),
         Item("way/1", "Green", "park", ("park",), 40.1, -73.1, "24/7"),

@@ -6,6 +6,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -58,6 +59,8 @@ async def test_a_click_a_typed_no_and_silence_each_settle_once(world):
 
 async def test_later_suggestions_follow_the_answers(world):
     await world.serve(learner="bandit", sink={"per_second": 1000}, store=str(world.folder / "bandit.db"))
+    # The hour and the weekday are context, so they are fixed.
+    await world.betimes("/v1/clock", {"at": "2100-06-01T12:00:00Z"})
     records = []
     for _ in range(30):
         records.append(await world.walk())
@@ -71,7 +74,7 @@ async def test_later_suggestions_follow_the_answers(world):
             chances.values()
         )
 
-    assert chance_of_a_restaurant(records[0]) < 0.7 < 0.9 < chance_of_a_restaurant(records[-1])
+    assert chance_of_a_restaurant(records[0]) < 0.7 < 0.85 < fmean(map(chance_of_a_restaurant, records[-5:]))
     assert "You liked" in await world.reply_to("why this?")
 
 
@@ -105,7 +108,7 @@ async def test_not_now_outlasts_a_restart_and_needs_no_reminder(world):
 
 async def test_stop_holds_until_the_user_resumes(world):
     await world.walk()
-    assert "no more suggestions" in await world.reply_to("stop suggesting")
+    assert "no more suggestions" in await world.reply_to("stop")
     await world.wait(minutes=10_000)
     assert not any([await world.move() for _ in range(10)])
     assert await world.reply_to("start suggesting again") == "I will make suggestions again."

@@ -31,7 +31,9 @@ rules:
 
   - rule: Small talk
     steps:
-      - intent: nlu_fallback
+      - or:
+          - intent: chitchat
+          - intent: nlu_fallback
       - action: action_betimes_small_talk
 
 nlu:
@@ -59,3 +61,14 @@ nlu:
       - reserve a table
       - make a reservation
       - can I get a table for tonight
+  - intent: chitchat
+    examples: |
+      - how are you?
+      - how is it going?
+      - tell me a joke
+      - what is your name?
+      - I had a long day
+      - it is raining again
+      - I love my dog
+      - do you like music?
+      - thank you
