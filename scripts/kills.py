@@ -43,7 +43,7 @@ class Witness:
 
     async def call(self, method, path, body=None):
         """Send until it is acknowledged, as a careful client does."""
-        while True:
+        for _ in range(3000):
             with suppress(aiohttp.ClientError):
                 async with self.session.request(method, path, json=body) as response:
                     if response.status == 200:
@@ -51,6 +51,7 @@ class Witness:
                     if response.status not in (429, 503):
                         raise RuntimeError(f"{path} answered {response.status}: {await response.text()}")
             await asyncio.sleep(0.1)
+        raise RuntimeError(f"{path} was not acknowledged in five minutes.")
 
     async def answer(self, decision):
         outcome = self.random.choice(["accepted", "refused"])

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from typing import TypeVar
 
-from aiohttp import web
+from aiohttp import hdrs, web
 
 from betimes.agent.service.settings import Limits
 from betimes.agent.service.wire import Refusal
@@ -66,17 +66,19 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def _presented(request: web.Request) -> str:
-    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "basic":
-        try:
-            return base64.b64decode(value).decode().rpartition(":")[2]
-        except ValueError:
-            return ""
-    if scheme.lower() == "bearer":
-        return value.strip()
-    # Rasa can send its token in no other way.
-    return request.query.get("token", "") if request.path == "/webhook" else ""
+def credentials(request: web.Request) -> tuple[str, str]:
+    """The login name and the token that a request presents, each empty if there is none."""
+    if (header := request.headers.get(hdrs.AUTHORIZATION)) is None:
+        # Rasa can send its token in no other way.
+        return "", request.query.get("token", "") if request.path == "/webhook" else ""
+    scheme, _, value = header.partition(" ")
+    if scheme.lower() != "basic":
+        return "", value.strip() if scheme.lower() == "bearer" else ""
+    try:
+        login, _, password = base64.b64decode(value).decode().partition(":")
+    except ValueError:
+        return "", ""
+    return login, password
 
 
 def _refuse_other_sites(request: web.Request) -> None:
@@ -134,7 +136,7 @@ class Gate:
         audience = getattr(request.match_info.handler, "audience", "operator")
         if audience == "anyone":
             return
-        presented = _presented(request)
+        _, presented = credentials(request)
         if presented.startswith(_USER_PREFIX):
             user = request[CALLER] = await self._identify(digest_of(presented))
             self._allowance(user).spend()
@@ -152,7 +154,7 @@ class Gate:
         return self._token is None or hmac.compare_digest(presented.encode(errors="replace"), self._token)
 
     def is_operator(self, request: web.Request) -> bool:
-        return self._is_operator(_presented(request))
+        return self._is_operator(credentials(request)[1])
 
     def distrust(self) -> None:
         """Look every token up afresh."""

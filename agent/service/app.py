@@ -89,8 +89,9 @@ def _bind(host: str, port: int) -> socket.socket:
 
 def _make_app(service: Service) -> web.Application:
     limits = service.settings.service.limits
-    app = web.Application(client_max_size=limits.body_bytes, middlewares=[front_door(service)])
-    app[SERVICE], app[INTAKE] = service, Intake(limits)
+    intake = Intake(limits)
+    app = web.Application(client_max_size=limits.body_bytes, middlewares=[front_door(service, intake)])
+    app[SERVICE], app[INTAKE] = service, intake
     for mount in MOUNTS:
         pkgutil.resolve_name(mount)(app, service)
     return app

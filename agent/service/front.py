@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from betimes.agent.bus import Overloaded
 from betimes.agent.service.context import Service
-from betimes.agent.service.wire import Refusal, reply
+from betimes.agent.service.wire import Intake, Refusal, reply
 from betimes.agent.store.database import StoreError
 from betimes.agent.values import name
 from betimes.plugins.errors import BetimesError, InputError
@@ -44,7 +44,7 @@ def _route(request: web.Request) -> str:
     return resource.canonical if resource else "none"
 
 
-def front_door(service: Service) -> Middleware:
+def front_door(service: Service, intake: Intake) -> Middleware:
     admit, requests = service.gate.admit, service.metrics.requests
 
     @web.middleware
@@ -62,6 +62,8 @@ def front_door(service: Service) -> Middleware:
             response = _explain(error, request)
             if request.content.exception():  # the connection is beyond use, and the client should know
                 response.force_close()
+        finally:
+            intake.release(request)
         method = request.method if request.method in hdrs.METH_ALL else "other"
         if method == "GET" and not response.prepared:
             response.headers.setdefault("Cache-Control", "no-store")

@@ -97,7 +97,10 @@ class LocalBackend(Backend):
             self.problem = str(error)
             return [StoreError(self.problem) for _ in jobs]
         except Exception:
-            log.exception("A round failed and was undone.")
+            if self.problem is None:
+                log.exception("A round failed and was undone.")
+            if not jobs:  # no client caused it, so it would strike them all
+                self.problem = "The engine fails on its stored state. The log says where."
             return [
                 EngineFault("The engine failed, and nothing was changed. The log says where.") for _ in jobs
             ]

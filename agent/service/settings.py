@@ -17,6 +17,7 @@ class Limits(Section):
     user_rate: PositiveFloat = 10  # requests a second for each user's token
     rate: PositiveFloat = 50_000  # requests a second for the operator
     queue: PositiveInt = 20_000  # events that wait for the engine
+    queue_bytes: PositiveInt = 2**26  # in their bodies
     uploads: PositiveInt = 256  # bodies that are still arriving
     sends: PositiveInt = 1000  # suggestions that wait for a sink
     streams: PositiveInt = 10_000  # open streams and long polls

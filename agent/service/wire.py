@@ -13,6 +13,9 @@ from betimes.agent.service.settings import Limits
 from betimes.plugins.errors import BetimesError, InputError
 
 UPLOAD_SECONDS = 30
+# Bodies up to this size are bounded well enough by the length of the queue.
+_SMALL = 4096
+_HELD = web.RequestKey("held", int)
 
 _STRINGS = re.compile(rb'"[^"]*"')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b'[]{}"'))
@@ -27,23 +30,34 @@ class Refusal(BetimesError):
 
 
 class Intake:
-    """Reads bodies. Slow senders are limited in number and in time, so that they cannot fill the memory."""
+    """Reads bodies. Neither slow senders nor many large bodies can fill the memory."""
 
     def __init__(self, limits: Limits) -> None:
-        self.limits, self._uploads = limits, 0
+        self.limits, self._uploads, self._held = limits, 0, 0
 
     async def read(self, request: web.Request) -> bytes:
         most = self.limits.body_bytes
         try:
             if (request.content_length or 0) > most:
                 raise web.HTTPRequestEntityTooLarge(most)
-            return await (request.read() if request.content.is_eof() else self._upload(request))
+            body = await (request.read() if request.content.is_eof() else self._upload(request))
         except web.HTTPRequestEntityTooLarge:
             raise Refusal(413, f"The body is larger than the limit of {most:,} bytes.") from None
         except TimeoutError:
             raise Refusal(408, f"The body did not arrive within {UPLOAD_SECONDS} seconds.") from None
         except (web.RequestPayloadError, ConnectionError):
             raise InputError("The body is cut short or wrongly encoded.") from None
+        if len(body) > _SMALL:
+            if self._held and self._held + len(body) > self.limits.queue_bytes:
+                raise Overloaded(f"Bodies of {self._held:,} bytes are waiting already. Try again shortly.")
+            self._held += len(body)
+            request[_HELD] = request.get(_HELD, 0) + len(body)
+        return body
+
+    def release(self, request: web.Request) -> None:
+        """Call it when the request has been answered."""
+        if self._held:
+            self._held -= request.get(_HELD, 0)
 
     async def _upload(self, request: web.Request) -> bytes:
         if self._uploads >= self.limits.uploads:

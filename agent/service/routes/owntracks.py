@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from aiohttp import BasicAuth, web
+from aiohttp import web
 
 from betimes.agent.parsing import parse_event
-from betimes.agent.service.access import CALLER, for_users
+from betimes.agent.service.access import CALLER, credentials, for_users
 from betimes.agent.service.context import SERVICE
 from betimes.agent.service.wire import read_batch, reply
 from betimes.plugins.contracts.events import Event
@@ -15,14 +15,10 @@ routes = web.RouteTableDef()
 
 
 def _user(request: web.Request) -> str:
-    if user := request.get(CALLER) or request.headers.get("X-Limit-U") or request.query.get("u"):
+    login, _ = credentials(request)
+    if user := request.get(CALLER) or request.headers.get("X-Limit-U") or request.query.get("u") or login:
         return str(user)
-    try:
-        return BasicAuth.decode(request.headers.get("Authorization", ""), "utf-8").login
-    except ValueError:
-        raise InputError(
-            "Set a user name under Identification in OwnTracks, or add ?u=NAME to the URL."
-        ) from None
+    raise InputError("Set a user name under Identification in OwnTracks, or add ?u=NAME to the URL.")
 
 
 def _known(value: Any) -> float | None:

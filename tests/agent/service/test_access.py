@@ -185,15 +185,17 @@ async def test_one_phones_rate_limits_nobody_else(serve):
         await client.get("/v1/users/bob/acts", token=bob)
 
 
-async def test_overload_is_refused_at_once_and_passes(serve):
-    async with serve({"limits": {"queue": 10}}) as client:
+@pytest.mark.parametrize("limits", [{"queue": 10}, {"queue_bytes": 50_000}])
+async def test_overload_is_refused_at_once_and_passes(serve, limits):
+    async with serve({"limits": limits}) as client:
+        long = client.location(context={"note": "x" * 4096})
         release = threading.Event()
         waiting = asyncio.gather(
             client.service.backend.call("ann", lambda _: release.wait(60)),
-            client.post("/v1/events", [client.location() for _ in range(9)]),
+            client.post("/v1/events", [long] * 9),
         )
         await client.until("/metrics", lambda text: "betimes_waiting_events 10.0" in text)
-        await client.post("/v1/events", client.location(), status=429)
+        await client.post("/v1/events", [long] * 9, status=429)
         release.set()
         await waiting
-        await client.post("/v1/events", client.location())
+        await client.post("/v1/events", [long] * 9)

@@ -66,6 +66,16 @@ async def test_a_fault_in_the_engine_undoes_its_round(client):
     assert await client.learned() == [1, 1]
 
 
+async def test_an_engine_that_fails_on_a_timer_is_not_healthy(client, monkeypatch):
+    await client.suggestion()
+    tally = await client.service.backend.call("ann", lambda engine: type(engine.learner))
+    with monkeypatch.context() as patch:
+        patch.setattr(tally, "drop", None)
+        client.service.now.at += 3600
+        await client.until("/health", lambda health: health["status"] == "unavailable")
+    await client.until("/health", lambda health: health["status"] == "ok")
+
+
 async def test_a_service_that_lost_its_lease_stops(serve, store):
     with pytest.raises(StoreTaken):
         async with serve(store=store) as client:
