@@ -46,7 +46,7 @@ def coverage(
     rows_of = defaultdict(list)
     for row, entry in enumerate(entries):
         rows_of[entry.user].append(row)
-    everyone, worth = list(rows_of.values()), [recording.worth[entry.id] for entry in entries]
+    everyone, worth = list(rows_of.values()), [np.asarray(recording.worth[entry.id]) for entry in entries]
     truths = {name: np.mean(list(map(np.dot, chances, worth))) for name, chances in policies.items()}
     counts: dict[str, Counter[str]] = {name: Counter() for name in policies}
     for _ in range(logs):

@@ -17,7 +17,8 @@ def _fitted(subject: Subject, catalog: list[list[str]] = CATALOG) -> Featurizer:
 
 
 def shapes(subject: Subject) -> None:
-    for catalog in CATALOG, [], [[]]:
+    catalogs: list[list[list[str]]] = [CATALOG, [], [[]]]
+    for catalog in catalogs:
         featurizer = _fitted(subject, catalog)
         vectors, width = featurizer.transform(ASKED), len(featurizer.labels())
         require(

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 
 from betimes.plugins.checks.subject import Check, Subject, alike, require
-from betimes.plugins.contracts.item import Item
+from betimes.plugins.contracts.item import Context, Item
 from betimes.plugins.contracts.learner import Answer, Learner, Query, Reasons
 
 WORDS = ["jazz", "coffee", "ramen", "park"]
@@ -26,7 +26,7 @@ def _new(subject: Subject) -> Learner:
 def query_for(number: int) -> Query:
     rng = random.Random(number)
     candidates = rng.sample([item.id for item in ITEMS], rng.randint(1, 5))
-    context = {"weather": rng.choice(["rain", "sun"]), "speed": rng.random()}
+    context: Context = {"weather": rng.choice(["rain", "sun"]), "speed": rng.random()}
     return Query(number, f"u{number % 3}", candidates, context, 1.8e9 + 600 * number, number % 2 == 0)
 
 

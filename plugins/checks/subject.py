@@ -9,7 +9,7 @@ import numpy as np
 
 from betimes.plugins.checks.samples import ENCODER
 from betimes.plugins.errors import PluginError
-from betimes.plugins.posteriors.isolation import pyro_fit
+from betimes.plugins.posteriors.isolation import seeded
 from betimes.plugins.registry import Pick, Registry
 
 SLOWEST = 100  # times a built-in's processor time
@@ -22,7 +22,7 @@ class Subject:
     pick: Pick
 
     def build(self, seed: int = 0, **supplied: Any) -> Any:
-        with pyro_fit(seed):
+        with seeded(seed):
             return self.registry.create(
                 self.kind, self.pick, seed=seed, shapes=ENCODER.shapes, registry=self.registry, **supplied
             )

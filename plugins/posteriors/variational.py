@@ -7,7 +7,7 @@ import pyro.distributions as dist
 import torch
 from pydantic import PositiveInt
 from pyro.infer import SVI, TraceMeanField_ELBO
-from pyro.optim import Adam
+from pyro.optim import PyroOptim
 from torch import Tensor, nn
 
 from betimes.plugins.contracts.model import Batch, Shapes
@@ -50,9 +50,9 @@ class Variational(Members):
             noise = pyro.param("noise_log_scale").exp()
             pyro.sample("reward", dist.Normal(self.output(weights, head, batch), noise), obs=wanted)
 
-    def _factor(self, site: str) -> dist.TorchDistribution:
-        factor = dist.Normal(pyro.param(f"{site}_mean"), pyro.param(f"{site}_log_scale").exp())
-        return factor.to_event(1)
+    def _factor(self, site: str) -> dist.Independent:
+        mean, scale = pyro.param(f"{site}_mean"), pyro.param(f"{site}_log_scale").exp()
+        return dist.Independent(dist.Normal(mean, scale), 1)
 
     def _guide(self, batch: Batch, wanted: Tensor, anchor: Tensor, size: int) -> None:
         for site in ("weights", "head") if self.deep else ("head",):
@@ -68,7 +68,9 @@ class Variational(Members):
             "noise_log_scale": torch.tensor(0.0),
         }
         values = {name: pyro.param(name, start.get(name, value).clone()) for name, value in initial.items()}
-        optimizer = Adam(lambda name: {"lr": SCALE_RATE if name.endswith("_scale") else RATE})
+        optimizer = PyroOptim(
+            torch.optim.Adam, lambda name: {"lr": SCALE_RATE if name.endswith("_scale") else RATE}
+        )
         inference = SVI(self._model, self._guide, optimizer, TraceMeanField_ELBO())
         for batch, wanted in self.minibatches(answered, targets):
             inference.step(batch, wanted, anchor, len(targets))

@@ -6,7 +6,7 @@ from typing import Any
 from betimes.plugins.errors import PluginError
 from betimes.plugins.hooks import Factories, hookimpl
 
-ARGUMENTS = "-b 22 -q UA -q CA -q HA -l 0.5 --squarecb --gamma_scale 100"
+ARGUMENTS = "-b 22 -q UA -q CK -q HK -l 0.2 --squarecb --gamma_scale 100"
 
 
 def vowpal(seed: int = 0, arguments: str = ARGUMENTS) -> Any:

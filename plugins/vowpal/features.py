@@ -1,7 +1,7 @@
 """Queries as Vowpal Wabbit's text examples.
 
 The namespaces are U the user and their profile, C the context, H the user's recent answers, A the item's
-description and I its id.
+description, K its kind and I its id. K is a word or two, and so is far quicker to learn against than A.
 """
 
 import math
@@ -26,6 +26,7 @@ class Features:
     """All that is remembered outside the weights. It is fit for JSON."""
 
     items: dict[str, list[str]] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)
     facts: dict[str, list[str]] = field(default_factory=dict)  # by the word of their subject
     aliases: dict[str, int] = field(default_factory=dict)
     users_seen: int = 0
@@ -39,6 +40,7 @@ class Features:
         words = [word("", tag) for tag in tags] + [word(*pair) for pair in item.attributes.items()]
         # An item with no description is its own, or nothing could be learned about who wants it when.
         self.items[item.id] = sorted(set(words)) or [word("id", item.id)]
+        self.kinds[item.id] = word("", item.category or item.id) if item.category or not words else ""
 
     def put_fact(self, fact: Fact) -> None:
         known = self.facts.setdefault(word("", fact.subject), [])
@@ -98,12 +100,14 @@ class Features:
             for values in (self.profiles.get(user, {}), query.context)
         )
         known = " ".join(self.facts.get(word("", user), ()))
-        liked = self._described(self.liked[user]) if user in self.liked else ""
+        liked = self.kinds.get(self.liked.get(user, ""), "")
         return [
             f"shared |U u{self.aliases.get(user, self.users_seen + 1)} {profile} {known} |C {context} "
             f"|H refused{sum(self.refusals.get(user, ()))} {liked}",
             *(
-                "|A silent" if item is None else f"|A speak {self._described(item)} |I {word('id', item)}"
+                "|A silent |K silent"
+                if item is None
+                else f"|A speak {self._described(item)} |K speak {self.kinds[item]} |I {word('id', item)}"
                 for item in actions
             ),
         ]

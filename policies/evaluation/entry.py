@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 from betimes.plugins.contracts.item import Context
@@ -31,3 +32,9 @@ class Entry:
 
     def query(self, number: int) -> Query:
         return Query(number, self.user or "", self.candidates, self.context, self.at, self.may_stay_silent)
+
+
+def ids_in(entries: Sequence[Entry]) -> list[str]:
+    """Every candidate once. The entries of a foreign log share one long list, which is read only once."""
+    lists = {id(entry.candidates): entry.candidates for entry in entries}
+    return list(dict.fromkeys(chain.from_iterable(lists.values())))

@@ -24,6 +24,7 @@ FEWEST_EFFECTIVE = 30
 FEWEST_REWARDS = 3
 FEWEST_GROUPS = 4
 MOST_UNREACHED = 0.05
+MOST_CANDIDATES = 50_000_000  # over all decisions
 EXPLORE = (
     "Log for a while with more exploration, such as `explorer: {name: epsilon, epsilon: 0.2}`, "
     "or evaluate a policy closer to the one that wrote the log."
@@ -57,6 +58,11 @@ class Evaluator:
         if not self.entries:
             raise Refusal(
                 "The log has no live decisions. Those of shadow mode and the holdout were never sent."
+            )
+        if (size := sum(len(entry.candidates) for entry in self.entries)) > MOST_CANDIDATES:
+            raise Refusal(
+                f"The log's decisions have {size:,} candidates in all, and the limit is {MOST_CANDIDATES:,}. "
+                "Take a part of it with --since, or give each row's own candidates."
             )
         self._items = {item.id: item for item in items}
         self._rewards = np.array([entry.reward or 0.0 for entry in self.entries])

@@ -11,7 +11,7 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 
 from betimes.plugins.contracts.item import Item
-from betimes.policies.evaluation.entry import Entry
+from betimes.policies.evaluation.entry import Entry, ids_in
 from betimes.policies.evaluation.intervals import Floats
 
 SITUATION_WIDTH, ITEM_WIDTH = 2048, 128
@@ -52,7 +52,7 @@ class Regression:
     """Predicts each block of the log from the blocks before it, so no prediction has seen its own reward."""
 
     def __init__(self, entries: Sequence[Entry], items: Mapping[str, Item]) -> None:
-        ids = dict.fromkeys(candidate for entry in entries for candidate in entry.candidates)
+        ids = ids_in(entries)
         self._columns = {item: column for column, item in enumerate(ids)}
         described = (items.get(item, Item(item)) for item in ids)
         words = ([f"id {item.id}", f"category {item.category}", *item.keywords] for item in described)
@@ -61,8 +61,8 @@ class Regression:
         self._entries = entries
 
         answered = np.flatnonzero([entry.item is not None and entry.reward is not None for entry in entries])
-        rewards = np.array([entries[row].reward for row in answered], float)
-        chosen = np.array([self._columns[str(entries[row].item)] for row in answered], np.intp)
+        rewards = np.array([entries[row].reward for row in answered.tolist()], np.float64)
+        chosen = np.array([self._columns[str(entries[row].item)] for row in answered.tolist()], np.intp)
         edges = np.linspace(0, len(entries), max(BLOCKS, len(entries) // MOST_ROWS) + 1).astype(int)
         self._fits: list[tuple[slice, float, Floats]] = []
         for start, stop in pairwise(edges):

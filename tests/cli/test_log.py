@@ -3,6 +3,8 @@
 import json
 import os
 import random
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -138,3 +140,14 @@ def test_heartsteps_agrees_with_the_trials_own_averages():
     assert (found["log"]["decisions"], found["log"]["users"]) == (6061, 37)
     sent, unsent = (policy["snips"]["reward"]["value"] for policy in found["policies"].values())
     assert (sent, unsent) == pytest.approx((2.945, 2.828), abs=0.001)
+
+
+@pytest.mark.slow
+def test_the_documented_commands_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/evaluation.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    commands = page.partition("```sh\n")[2].partition("```")[0].splitlines()
+    _, evaluation, _, imported = (betimes(*shlex.split(line)[1:]).output for line in commands)
+    by_chance, learned = map(float, re.findall(r"doubly robust +(\S+)", evaluation))
+    assert learned > by_chance + 0.1
+    assert "from 20 users" in imported

@@ -1,5 +1,6 @@
 """How a table's rows become log entries."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -37,9 +38,12 @@ NO_NUMBER = cells.MISSING | {"na", "none"}
 
 def _id(cell: Any) -> str:
     """Data frames turn whole numbers into floats in a column that has gaps."""
-    if isinstance(cell, list | dict):
-        raise InputError("it must be one id")
-    return values.name(str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell), "An id")
+    if type(cell) is not str:
+        if isinstance(cell, list | dict):
+            raise InputError("it must be one id")
+        cell = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    # A log names the same candidates over and over.
+    return sys.intern(values.name(cell, "An id"))
 
 
 def _number(cell: Any) -> float | None:
@@ -164,7 +168,7 @@ class Layout:
         action, reward, outcome = get("item"), get("reward"), get("outcome")
         candidates, chances, probability = get("candidates", ()), get("probabilities"), get("probability")
         if self.chances:
-            if action not in self.chances:
+            if action is None or action not in self.chances:
                 raise InputError(
                     f"no chance was given for {action!r}. {did_you_mean(str(action), self.chances)}"
                 )

@@ -42,6 +42,10 @@ def _target(policy: str, settings: ServiceSettings, items: Sequence[Item]) -> Ta
     if policy not in known:
         raise InputError(f"No policy is named {policy!r}. {did_you_mean(policy, known)}")
     learner = make_learner(settings.model_copy(update=known[policy]), registry, settings.seed)
+    if all(item == Item(item.id) for item in items):
+        click.echo(
+            f"{policy} knows the items by their ids alone. Give it the catalog with --items.", err=True
+        )
     learner.put_items(items)
     learner.put_facts(load_facts(settings.facts))
 
@@ -121,6 +125,8 @@ def command(
     settings = load_settings(config, ServiceSettings)
     with opened(log, settings, **reading) as (read, known):
         entries = list(read)
+    if not entries:
+        raise InputError("The log has no decisions, or none between --since and --until.")
     catalog = catalog_of(entries, known, items or settings.items)
     targets = {policy: _target(policy, settings, catalog) for policy in policies}
     found = report(entries, targets, catalog, by_day=by_day)

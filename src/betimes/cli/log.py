@@ -1,5 +1,6 @@
 """`betimes log`, and the options with which it and `betimes evaluate` read a log."""
 
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,16 +14,17 @@ from betimes.agent.formats.catalog import load_items
 from betimes.agent.formats.log.files import write_log
 from betimes.agent.formats.log.layout import FIELDS, Layout
 from betimes.agent.formats.log.reading import entries_of, read_log
-from betimes.agent.formats.table import JSON_LINES, suffix_of
 from betimes.agent.library import Agent
-from betimes.agent.service.settings import DEFAULT_STORE, ServiceSettings
+from betimes.agent.parsing import item_record
+from betimes.agent.service.settings import ServiceSettings
 from betimes.agent.settings import Settings, load_settings
+from betimes.agent.store import DEFAULT_STORE
 from betimes.cli.simulate import Assignment, read
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.errors import InputError
-from betimes.policies.evaluation.entry import Entry
+from betimes.policies.evaluation.entry import Entry, ids_in
 
-TABLES = (".csv", ".tsv", ".txt", ".parquet", *JSON_LINES)
+STORES = ("", ".db", ".sqlite", ".sqlite3")
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
@@ -60,7 +62,7 @@ def opened(
 ) -> Iterator[tuple[Iterable[Entry], list[Item]]]:
     """A file's or a store's entries, and a store's catalog."""
     start, end = (cells.moment(time).timestamp() if time else None for time in (since, until))
-    if "://" not in log and suffix_of(Path(log)) in TABLES:
+    if "://" not in log and Path(log).suffix.lower() not in STORES:
         chances = {item: cells.number(chance) for item, chance in given["chance"].items()}
         layout = Layout(
             given["column"], given["context"], given["where"], given["silence"], chances, settings.rewards
@@ -68,9 +70,7 @@ def opened(
         yield [entry for entry in read_log(log, layout) if (start or 0) <= entry.at < (end or math.inf)], []
         return
     if used := [name for name, value in given.items() if value]:
-        raise InputError(
-            f"--{used[0]} is for a file that ends in {', '.join(TABLES)}. Anything else is a store."
-        )
+        raise InputError(f"--{used[0]} is for a file, and this is a store.")
     from betimes.agent.store.database import Database  # SQLAlchemy is slow to import
     from betimes.agent.store.records import Records
 
@@ -82,9 +82,9 @@ def opened(
 def catalog_of(entries: Sequence[Entry], known: Iterable[Item], file: Path | None) -> list[Item]:
     """The items that are described, and a bare one for each other that the log names."""
     items = {item.id: item for item in (*known, *(load_items(file) if file else ()))}
-    named = dict.fromkeys(candidate for entry in entries for candidate in entry.candidates)
-    if file and items.keys().isdisjoint(named):
-        raise InputError(f"No item of {file} is in the log, which has ids such as {next(iter(named), '')!r}.")
+    named = ids_in(entries)
+    if file and named and items.keys().isdisjoint(named):
+        raise InputError(f"No item of {file} is in the log, which has ids such as {named[0]!r}.")
     return [*items.values(), *(Item(id) for id in named if id not in items)]
 
 
@@ -151,9 +151,12 @@ def _has_users(store: str) -> bool:
 @click.option("--set", "changes", type=Assignment(), multiple=True, help="Change a key of the scenario.")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0)
 def simulate(scenario: str, out: Path, changes: Sequence[tuple[str, Any]], seed: int) -> None:
-    """Play SCENARIO and write its decisions to OUT, to have a log to try things on."""
+    """Play SCENARIO, to have a log to try things on. Its catalog is written beside OUT."""
     chosen = read(scenario, changes)
 
     from betimes.scenarios.recording import record
 
-    click.echo(f"Wrote {write_log(record(chosen, seed).entries, out):,} decisions to {out}.")
+    entries, _, items = record(chosen, seed)
+    count, catalog = write_log(entries, out), out.with_name(f"{out.name.partition('.')[0]}-items.json")
+    catalog.write_text(json.dumps(list(map(item_record, items))))
+    click.echo(f"Wrote {count:,} decisions to {out}, and the catalog to {catalog}.")

@@ -105,6 +105,7 @@ def test_a_little_that_is_out_of_reach_widens_the_interval():
         ([replace(entry, probability=None) for entry in log()], uniform, "no probability.*warm-start"),
         ([replace(entry, reward=None) for entry in log()], uniform, "0.0 rewards"),
         ([replace(entry, mode="shadow") for entry in log()], uniform, "never sent"),
+        ([Entry("ann", 0, ["a"] * 10_000, "a", 1.0, 1.0)] * 5001, uniform, "the limit is"),
         (log(users=2, each=300), uniform, "2.0 users.*--by-day"),
         (log(), always("elsewhere"), "exactly 0"),
     ],
