@@ -65,9 +65,15 @@ class Host:
         items: Sequence[Item],
         metres: Mapping[str, float],
         reader: Reader,
+        *,
+        small_talk: bool = True,
     ) -> tuple[Reply, list[Event]]:
         """The reply, and the events that tell the engine what was learned. `notes.at` is the present."""
-        manager = self.apprentice.manager_for(notes.id, notes.at) if self.apprentice else self.manager
+        manager = self.manager
+        if self.apprentice:
+            manager = (
+                self.apprentice.network if notes.test else self.apprentice.manager_for(notes.id, notes.at)
+            )
         turn = Turn(
             user, notes, items, metres, Policies(reader, manager, self.questioner, self.settings.questions)
         )
@@ -75,7 +81,8 @@ class Host:
         if reply.outcome and self.apprentice:
             self.apprentice.finish(notes.id, success=reply.outcome == "accepted")
         if not reply.on_task:
-            reply = reply._replace(text=f"{await self._small_talk(notes, message.text)} {reply.text}".strip())
+            remark = await self._small_talk(notes, message.text) if small_talk else CANNED
+            reply = reply._replace(text=f"{remark} {reply.text}".strip())
         return reply, turn.events
 
     async def _small_talk(self, notes: Notes, text: str) -> str:

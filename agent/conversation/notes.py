@@ -29,6 +29,7 @@ class Notes:
     decision: str | None = None  # the user's latest suggestion when the conversation began
     suggested: str | None = None  # its item, if the conversation is about it
     open: bool = False  # whether that suggestion awaits its answer
+    test: bool = False  # a test user's conversation teaches the manager nothing
     context: dict[str, Scalar] = field(default_factory=dict)
     settled: list[str] = field(default_factory=list)  # the items that must not be credited again
     quiz: Quiz | None = None

@@ -42,6 +42,7 @@ class Body(Section):
     intent: Text | None = None
     confidence: Confidence | None = None
     entities: list[Entity] = Field(default_factory=list, max_length=100)
+    small_talk: bool = True
 
     def message(self) -> Message:
         def capped(confidence: float | None) -> float:
@@ -64,12 +65,14 @@ class Messages:
         self._reader, self._version = Reader(Ontology.of([])), -1
         self._studying: asyncio.Task[None] | None = None
 
-    async def answer(self, user: str, message: Message) -> Reply:
+    async def answer(self, user: str, body: Body) -> Reply:
         backend = self.service.backend
         async with self._turns.setdefault(user, asyncio.Lock()):
             notes, items, metres, version = await self._scene(user)
             reader = await self._reader_for(user, version)
-            answer, events = await self.host.respond(user, message, notes, items, metres, reader)
+            answer, events = await self.host.respond(
+                user, body.message(), notes, items, metres, reader, small_talk=body.small_talk
+            )
             if events:
                 await backend.submit(events)
             await backend.call(user, scene.keep, user, notes.record())
@@ -125,8 +128,8 @@ async def post_message(request: web.Request) -> web.Response:
     `text`, `buttons`, `item`, `outcome` and `on_task`.
     """
     user = name(request.match_info["user"], "user")
-    message = validate(await read_json(request), Body, source="message").message()
-    answer = await request.app[MESSAGES].answer(user, message)
+    body = validate(await read_json(request), Body, source="message")
+    answer = await request.app[MESSAGES].answer(user, body)
     return reply(answer._asdict() | {"buttons": [button._asdict() for button in answer.buttons]})
 
 

@@ -70,6 +70,7 @@ def shared_items(engine: Engine) -> list[Item]:
 
 def _scene(engine: Engine, user: str, notes: Notes) -> Scene:
     items, known = [engine.catalog.items[id] for id in notes.items], engine.users.get(user)
+    notes.test = bool(known and known.test)
     distances = {
         item.id: metres(known.fix.lat, known.fix.lon, item.lat, item.lon)
         for item in items

@@ -29,8 +29,10 @@ def talking(words, seconds=30):
     registry.add("mine", Talker())
     host = Host(DialogSettings(smalltalk="mine", smalltalk_seconds=seconds), registry)
 
-    async def say(text):
-        reply, _ = await host.respond("u", Message(text), notes, ITEMS, {}, Reader(Ontology.of(ITEMS)))
+    async def say(text, **options):
+        reply, _ = await host.respond(
+            "u", Message(text), notes, ITEMS, {}, Reader(Ontology.of(ITEMS)), **options
+        )
         return reply.text
 
     return say
@@ -41,6 +43,7 @@ async def test_small_talk_sees_only_small_talk_and_returns_to_the_suggestion():
     say = talking(lambda turns: seen.append(turns) or "Quite.")
     assert await say("nice weather") == "Quite. Would you like Salvia?"
     assert "1 Sage Lane" in await say("where is it?")
+    assert (await say("hello", small_talk=False)).startswith(CANNED)
     await say("tell a joke")
     assert seen == [["nice weather"], ["nice weather", "Quite.", "tell a joke"]]
 

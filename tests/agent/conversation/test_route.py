@@ -121,4 +121,8 @@ async def test_a_trained_manager_answers_and_keeps_how_conversations_end(serve, 
         await client.suggest()
         await client.say("something cheaper")
         await client.say("yes")
+        tester = [{"type": "profile", "user": "tess", "test": True}, HERE | {"user": "tess"}]
+        await client.send("POST", "/v1/events", tester)
+        await client.say("thai", user="tess")
+        assert (await client.say("yes", user="tess"))["outcome"] == "accepted"
     assert [dialog.rewards.item() for dialog in Apprentice(tmp_path, 30, 60).pool] == [18]
