@@ -41,6 +41,7 @@ MOUNTS = [
     "betimes.agent.service.routes:mount",
     "betimes.agent.conversation.route:mount",
     "betimes.agent.rasa.webhook:mount",
+    "betimes.agent.console.routes:mount",
 ]
 DEMO_CATALOG = Path(__file__).with_name("demo.csv")
 MIN_TOKEN = 16

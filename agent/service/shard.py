@@ -45,7 +45,7 @@ Job = Sequence[Event] | Call
 
 
 class News(NamedTuple):
-    """What a round has committed."""
+    """What a round has committed. Of test users it has only the acts."""
 
     decisions: int
     suggestions: int
@@ -85,10 +85,15 @@ class Shard:
         records = [record for done in steps for record in done.records]
         tests = {record["id"] for record in records if record["test"]}
         return results, News(
-            len(records),
-            sum(record["item"] is not None for record in records),
+            len(records) - len(tests),
+            sum(record["item"] is not None and not record["test"] for record in records),
             [(act, act.decision not in tests) for done in steps for act in done.step.acts],
-            [settlement for done in steps for settlement in done.step.settlements],
+            [
+                each
+                for done in steps
+                for each in done.step.settlements
+                if not getattr(engine.users.get(each.user), "test", False)
+            ],
         )
 
     def _step(self, now: float, jobs: Sequence[Job], results: list[Any]) -> None:

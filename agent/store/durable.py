@@ -130,6 +130,10 @@ class DurableEngine:
             )
         engine.restore(self._lease.next_number, suggestions, people)
         self._engine = engine
+        # A library's agent must decide as if it had never stopped, so it parks nobody just for a restart.
+        parking = self.learning.parking
+        if self._background or len(parking.present) > self._settings.max_users:
+            parking.idle += parking.present
         if afresh:
             self.commit(snapshot=True)
         return engine
@@ -176,7 +180,7 @@ class DurableEngine:
         for some in chunks(missing):
             with self.changing(), self.database.transaction() as connection:
                 states = [orjson.loads(state) for state in connection.scalars(_STATES, {"ids": some})]
-                self.learning.wake(connection, (state["id"] for state in states))
+                self.learning.parking.wake(connection, (state["id"] for state in states))
                 engine.restore_users(states)
 
     def load(self, events: Iterable[Event]) -> None:
@@ -190,14 +194,16 @@ class DurableEngine:
             engine.unsaved, engine.writes, engine.deliveries = [], [], {}
             erasing = any(done.step.changes.erased for done in steps)
             for done in steps:
-                self.learning.follow(done.step.changes)
+                self.learning.tail += len(done.step.changes.journal)
+                self.learning.parking.follow(done.step)
             with self._lease.writing(steps[-1].step.changes.number if steps else 0) as connection:
                 write_steps(self.database, connection, steps, time.time())
                 note_deliveries(connection, deliveries)
                 for write in writes:
                     write(connection)
-                if snapshot or erasing or self.learning.due(engine.users):
-                    self.learning.save(connection, engine.users)
+                self.learning.parking.park(connection, engine.users)
+                if snapshot or erasing or self.learning.due:
+                    self.learning.save(connection)
             if erasing:
                 self.database.scrub()
             return steps

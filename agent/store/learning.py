@@ -3,31 +3,23 @@
 import hashlib
 import logging
 import time
-from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Sequence
 
 import orjson
 import sqlalchemy as sa
 
-from betimes.agent.changes import Changes
 from betimes.agent.journal import replay
 from betimes.agent.settings import Settings
 from betimes.agent.store.database import Database
-from betimes.agent.store.schema import bucket_of, in_shard, journal, parked
+from betimes.agent.store.parking import Parking
+from betimes.agent.store.schema import in_shard, journal
 from betimes.agent.store.snapshot import Snapshot
-from betimes.agent.store.writing import chunks
 from betimes.plugins.contracts.learner import Fact, Learner
 from betimes.plugins.errors import InputError
 
-TAIL_ENTRIES = 5000
-IDLE_USERS = 1000
-# Snapshots that are merely due may take this share of the time.
-SNAPSHOT_SHARE = 0.005
-
-_PARKED = sa.select(*parked.c["user_id", "state"]).where(
-    parked.c.user_id.in_(sa.bindparam("ids", expanding=True))
-)
+# A snapshot stops decisions while it is made. With this many entries since the last one, the next is due,
+# as long as snapshots take no more than this share of the time.
+DUE = {5000: 0.005, 15_000: 0.1}
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +33,6 @@ def fingerprint(settings: Settings, seed: int, facts: Sequence[Fact]) -> str:
     return hashlib.sha256(orjson.dumps(described, default=repr, option=options)).hexdigest()
 
 
-def _named(entries: Iterable[Sequence[Any]]) -> set[str]:
-    """The users that the learner holds after these calls. To own an item is not to be held."""
-    return {user for user, call, _ in entries if call not in ("put_items", "forget")}
-
-
 class Learning:
     """The stored side of one shard's learner."""
 
@@ -56,9 +43,8 @@ class Learning:
         self.position = 0  # of the last journal entry that the snapshot holds
         self.tail = 0  # journal entries that the snapshot lacks
         self.outdated = False  # the snapshot lacks something that no entry records
-        self._not_before = 0.0
-        self._present: set[str] = set()  # the users that the learner has in memory
-        self._afresh = False
+        self.parking = Parking(database, shard, learner)
+        self._saved_at = self._cost = 0.0
 
     def restore(self, facts: Sequence[Fact], *, rebuild: bool) -> bool:
         """Whether it had to start from nothing, in which case a snapshot must follow."""
@@ -72,13 +58,13 @@ class Learning:
                         f"The learner's snapshot in {self._database.name} is unreadable. {error} "
                         "Restore a backup, or learn again from the log with `betimes serve --rebuild`."
                     ) from None
-                self.position, self._present = header["position"], set(header["present"])
+                self.position = header["position"]
+                self.parking.generation, self.parking.present = header["generation"], set(header["present"])
                 self._replay(connection)
                 return False
             if header:
                 log.info("Learning again from the log.")
             self._snapshot.distrust()
-            self._afresh = True
             if facts:
                 self._learner.put_facts(facts)
             self._replay(connection)
@@ -94,49 +80,26 @@ class Learning:
             .order_by(journal.c.position)
         )
         for rows in connection.execute(query.execution_options(yield_per=2000)).partitions():
-            named = _named(rows)
-            self.wake(connection, named)
-            self._present |= named
+            self.parking.prepare_replay(connection, rows)
             replay(self._learner, [(user, call, orjson.loads(arguments)) for user, call, arguments in rows])
             self.tail += len(rows)
 
-    def wake(self, connection: sa.Connection, users: Iterable[str]) -> None:
-        """Give the learner back those of these users who were parked."""
-        if self._afresh:
-            return
-        for some in chunks(user for user in users if user not in self._present):
-            for user, state in connection.execute(_PARKED, {"ids": some}):
-                self._learner.resume(user, state)
-                self._present.add(user)
+    @property
+    def due(self) -> bool:
+        tail, rested = max(self.tail, min(DUE) * self.outdated), time.monotonic() - self._saved_at
+        return any(tail >= entries and self._cost <= rested * share for entries, share in DUE.items())
 
-    def follow(self, changes: Changes) -> None:
-        self.tail += len(changes.journal)
-        self._present.difference_update(changes.erased)
-        self._present |= _named(changes.journal)
-
-    def due(self, active: Collection[str]) -> bool:
-        wanted = self.outdated or self.tail >= TAIL_ENTRIES or len(self._present) >= len(active) + IDLE_USERS
-        return wanted and time.monotonic() >= self._not_before
-
-    def _park(self, connection: sa.Connection, active: Collection[str]) -> None:
-        """Only with a snapshot, so that the journal since is always about users as they were then."""
-        if self._afresh:
-            connection.execute(parked.delete().where(in_shard(parked, self._shard)))
-            self._afresh = False
-        idle = (user for user in self._present if user not in active)
-        # Decisions wait meanwhile, so a crowd that leaves at once is parked over several snapshots.
-        leaving = list(islice(idle, max(IDLE_USERS, len(self._present) // 10)))
-        self._database.upsert(
-            connection, parked, [(user, bucket_of(user), self._learner.park(user)) for user in leaving]
-        )
-        self._present.difference_update(leaving)
-
-    def save(self, connection: sa.Connection, active: Collection[str]) -> None:
-        """Call it once all that the learner was told is written. Users who are not active may be parked."""
-        self._park(connection, active)
+    def save(self, connection: sa.Connection) -> None:
+        """Call it once all that the learner was told is written."""
         started = time.thread_time()
+        self.parking.advance(connection)
         self.position = connection.scalar(sa.select(sa.func.max(journal.c.position))) or 0
-        header = {"position": self.position, "fingerprint": self._fingerprint, "present": list(self._present)}
+        header = {
+            "fingerprint": self._fingerprint,
+            "position": self.position,
+            "generation": self.parking.generation,
+            "present": list(self.parking.present),
+        }
         self._snapshot.write(connection, header, self._learner.save())
         self.tail, self.outdated = 0, False
-        self._not_before = time.monotonic() + (time.thread_time() - started) / SNAPSHOT_SHARE
+        self._saved_at, self._cost = time.monotonic(), time.thread_time() - started

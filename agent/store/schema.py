@@ -122,11 +122,12 @@ snapshots = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
-# The rest of a snapshot: what the learner knew of the users who were idle at the time.
+# What the learner knew of a user when they fell idle.
 parked = sa.Table(
     "parked",
     metadata,
     sa.Column("user_id", sa.Text, primary_key=True),
+    sa.Column("generation", sa.BigInteger, primary_key=True, index=True),
     sa.Column("bucket", sa.SmallInteger, nullable=False),
     sa.Column("state", sa.LargeBinary, nullable=False),
 )

@@ -185,7 +185,8 @@ async def test_events_from_a_source_are_stored(serve, tmp_path):
 
 
 async def test_metrics_count_and_name_nobody(client):
-    await client.post("/v1/decide", ASK)
+    await client.post("/v1/events", {"type": "profile", "user": "tester", "test": True})
+    await client.post("/v1/decide", [ASK, ASK | {"user": "tester"}])
     await client.get("/v1/users/ann")
     await client.get("/ann", status=404)
     text = await client.get("/metrics")

@@ -70,8 +70,7 @@ def test_the_migrations_make_the_schema(store):
 
 
 def test_a_restart_replays_only_the_tail(start, monkeypatch):
-    monkeypatch.setattr(learning, "TAIL_ENTRIES", 8)
-    monkeypatch.setattr(learning, "SNAPSHOT_SHARE", float("inf"))
+    monkeypatch.setattr(learning, "DUE", {8: 1e9})
     first = start()
     for _ in range(9):
         teach(first)
@@ -90,13 +89,16 @@ def test_idle_users_leave_the_learners_memory_and_come_back_whole(start):
     first.commit(snapshot=True)
     assert list(first.engine.learner.totals) == ["cy"]
     teach(first, "ann")
+    teach(first, "cy")  # ann is parked again, in a state that the snapshot must not be replayed onto
     first.step(None, [ItemChange([Item("reminder", user="bob")])])
     crash(first)
     second = start()
-    assert [learned(second, user) for user in users] == [[2, 2], [1, 1], [1, 1]]
+    assert [learned(second, user) for user in users] == [[2, 2], [1, 1], [2, 2]]
+    second.commit(snapshot=True)
+    assert count(second, schema.parked) == 3
     crash(second)
     rebuilt = start({"learner": {"name": "tally", "scale": 10}})
-    assert [learned(rebuilt, user) for user in users] == [[2, 20], [1, 10], [1, 10]]
+    assert [learned(rebuilt, user) for user in users] == [[2, 20], [1, 10], [2, 20]]
 
 
 def test_a_failed_commit_leaves_memory_as_the_disk_is(start):

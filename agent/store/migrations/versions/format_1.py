@@ -76,6 +76,7 @@ def upgrade() -> None:
     op.create_table(
         "parked",
         sa.Column("user_id", sa.Text, primary_key=True),
+        sa.Column("generation", sa.BigInteger, primary_key=True, index=True),
         sa.Column("bucket", sa.SmallInteger, nullable=False),
         sa.Column("state", sa.LargeBinary, nullable=False),
     )
