@@ -112,7 +112,7 @@ def transforming(change):
 
 
 def exploring(score):
-    def probabilities(self, means, spreads):
+    def probabilities(self, means, spreads, bonuses):
         weights = score(means) * (means > -np.inf)
         return weights / weights.sum(1, keepdims=True)
 
@@ -178,8 +178,8 @@ BROKEN = [
     ("featurizers", "seeding", "one seed", transforming(lambda vectors: vectors * random.random())),
     ("featurizers", "batch_invariance", "given with it", transforming(lambda v: v - v.mean(0))),
     ("featurizers", "save_and_load", "loaded copy", Words),
-    ("explorers", "probabilities", "sum to 1", changed(object, probabilities=lambda s, m, spreads: spreads)),
-    ("explorers", "probabilities", "not open", changed(object, probabilities=lambda s, m, d: d**0 / 5)),
+    ("explorers", "probabilities", "sum to 1", changed(object, probabilities=lambda s, m, d, b: d)),
+    ("explorers", "probabilities", "not open", changed(object, probabilities=lambda s, m, d, b: d**0 / 5)),
     (
         "explorers",
         "seeding",
