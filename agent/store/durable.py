@@ -201,9 +201,7 @@ class DurableEngine:
                 note_deliveries(connection, deliveries)
                 for write in writes:
                     write(connection)
-                self.learning.parking.park(connection, engine.users)
-                if snapshot or erasing or self.learning.due:
-                    self.learning.save(connection)
+                self.learning.keep_up(connection, engine.users, now=snapshot or erasing)
             if erasing:
                 self.database.scrub()
             return steps
@@ -227,7 +225,7 @@ class DurableEngine:
     def close(self) -> None:
         """Leave a snapshot, so that the next start has nothing to replay."""
         try:
-            if self._engine is not None and (self.learning.tail or self.learning.outdated):
+            if self._engine is not None and self.learning.behind:
                 self.commit(snapshot=True)
         finally:
             self._release()

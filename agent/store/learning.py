@@ -2,8 +2,9 @@
 
 import hashlib
 import logging
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import orjson
 import sqlalchemy as sa
@@ -17,8 +18,8 @@ from betimes.agent.store.snapshot import Snapshot
 from betimes.plugins.contracts.learner import Fact, Learner
 from betimes.plugins.errors import InputError
 
-# A snapshot stops decisions while it is made. With this many entries since the last one, the next is due,
-# as long as snapshots take no more than this share of the time.
+# With this many journal entries since the last snapshot the next is due, as long as
+# snapshots take no more than this share of the time.
 DUE = {5000: 0.005, 15_000: 0.1}
 
 log = logging.getLogger(__name__)
@@ -44,31 +45,32 @@ class Learning:
         self.tail = 0  # journal entries that the snapshot lacks
         self.outdated = False  # the snapshot lacks something that no entry records
         self.parking = Parking(database, shard, learner)
-        self._saved_at = self._cost = 0.0
+        self._begun_at = self._kept_at = self._cost = 0.0
 
     def restore(self, facts: Sequence[Fact], *, rebuild: bool) -> bool:
         """Whether it had to start from nothing, in which case a snapshot must follow."""
         with self._database.reading() as connection:
-            header = self._snapshot.read_header(connection)
-            if header and not rebuild and header["fingerprint"] == self._fingerprint:
-                try:
-                    self._learner.load(self._snapshot.read_parts(connection))
-                except InputError as error:
+            try:
+                header = self._snapshot.read_header(connection)
+                if usable := header and not rebuild and header["fingerprint"] == self._fingerprint:
+                    self._learner.load(self._snapshot.read_parts(connection, header))
+            except InputError as error:
+                if not rebuild:
                     raise InputError(
                         f"The learner's snapshot in {self._database.name} is unreadable. {error} "
                         "Restore a backup, or learn again from the log with `betimes serve --rebuild`."
                     ) from None
+                header = usable = None
+            if usable:
                 self.position = header["position"]
                 self.parking.generation, self.parking.present = header["generation"], set(header["present"])
-                self._replay(connection)
-                return False
-            if header:
-                log.info("Learning again from the log.")
-            self._snapshot.distrust()
-            if facts:
-                self._learner.put_facts(facts)
+            else:
+                if header:
+                    log.info("Learning again from the log.")
+                if facts:
+                    self._learner.put_facts(facts)
             self._replay(connection)
-            return True
+        return not usable
 
     def _replay(self, connection: sa.Connection) -> None:
         query = (
@@ -85,21 +87,40 @@ class Learning:
             self.tail += len(rows)
 
     @property
-    def due(self) -> bool:
-        tail, rested = max(self.tail, min(DUE) * self.outdated), time.monotonic() - self._saved_at
+    def behind(self) -> bool:
+        """Whether the learner knows anything that the stored snapshot lacks."""
+        return bool(self.tail or self.outdated or self._snapshot.coming)
+
+    def _due(self) -> bool:
+        tail, rested = max(self.tail, min(DUE) * self.outdated), time.monotonic() - self._begun_at
         return any(tail >= entries and self._cost <= rested * share for entries, share in DUE.items())
 
-    def save(self, connection: sa.Connection) -> None:
-        """Call it once all that the learner was told is written."""
-        started = time.thread_time()
-        self.parking.advance(connection)
-        self.position = connection.scalar(sa.select(sa.func.max(journal.c.position))) or 0
+    def _begin(self, connection: sa.Connection) -> None:
         header = {
             "fingerprint": self._fingerprint,
-            "position": self.position,
-            "generation": self.parking.generation,
+            "position": connection.scalar(sa.select(sa.func.max(journal.c.position))) or 0,
+            "generation": self.parking.generation + 1,
             "present": list(self.parking.present),
         }
-        self._snapshot.write(connection, header, self._learner.save())
-        self.tail, self.outdated = 0, False
-        self._saved_at, self._cost = time.monotonic(), time.thread_time() - started
+        self._snapshot.begin(header, self._learner.save())
+        self.tail, self.outdated, self._begun_at, self._cost = 0, False, time.monotonic(), 0
+
+    def keep_up(self, connection: sa.Connection, active: Collection[str], *, now: bool) -> None:
+        """Do a little towards the next snapshot, or `now` all of one.
+
+        Call it in each transaction, after all that the learner was told has been written.
+        """
+        if not self._snapshot.coming:
+            self.parking.park(connection, active)
+        started = time.thread_time()
+        if now or (not self._snapshot.coming and self._due()):
+            self._begin(connection)
+        # The longer since the last commit, the fewer clients a larger share can hold up.
+        pieces = sys.maxsize if now else min(32, 1 + int((time.monotonic() - self._kept_at) / 0.02))
+        writes = self._snapshot.coming
+        if header := self._snapshot.proceed(connection, pieces):
+            self.parking.advance(connection)
+            self.position = header["position"]
+        if writes:
+            self._cost += time.thread_time() - started
+        self._kept_at = time.monotonic()

@@ -117,8 +117,7 @@ snapshots = sa.Table(
     metadata,
     sa.Column("first_bucket", sa.SmallInteger, primary_key=True),
     sa.Column("last_bucket", sa.SmallInteger, primary_key=True),
-    sa.Column("part", sa.Text, primary_key=True),
-    sa.Column("piece", sa.Integer, primary_key=True),
+    sa.Column("piece", sa.Text, primary_key=True),
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 

@@ -1,6 +1,11 @@
-"""A learner's saved state in the store. Only the pieces that changed are written."""
+"""A learner's saved state in the store, in pieces that are named by their digests.
+
+So a piece that has not changed is not written again, and a new snapshot can be written over many
+transactions while the old one stays whole. The header, which lists the pieces, is what switches over.
+"""
 
 import hashlib
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,57 +16,75 @@ from betimes.agent.store.database import Database
 from betimes.agent.store.schema import snapshots
 from betimes.plugins.errors import InputError
 
-_PIECE = 2**20
-# The part that holds the header, with the digests of all other parts. No learner's part is nameless.
-_HEADER = ""
+PIECE_BYTES = 2**19
+_HEADER = "header"
 
 
 class Snapshot:
     def __init__(self, database: Database, shard: range) -> None:
         self._database, self._shard = database, shard
         self._ours = (snapshots.c.first_bucket == shard[0]) & (snapshots.c.last_bucket == shard[-1])
-        self._digests: dict[str, list[str]] = {}
+        self._stored: set[str] = set()
+        self._sound: set[str] = set()  # stored, and checked or written by this process
+        self._unwritten: deque[tuple[str, memoryview]] = deque()
+        self._unwanted: list[str] = []
+        self.coming: dict[str, Any] | None = None  # the header of the snapshot that is being written
 
-    def read_header(self, connection: sa.Connection) -> dict[str, Any] | None:
-        data = connection.scalar(sa.select(snapshots.c.data).where(self._ours, snapshots.c.part == _HEADER))
-        if data is None:
-            return None
-        header: dict[str, Any] = orjson.loads(data)
-        self._digests = header["digests"]
-        return header
+    def _read(self, connection: sa.Connection, piece: str) -> bytes | None:
+        return connection.scalar(sa.select(snapshots.c.data).where(self._ours, snapshots.c.piece == piece))
 
-    def read_parts(self, connection: sa.Connection) -> dict[str, bytes]:
-        """The parts that the header lists."""
+    def _put(self, connection: sa.Connection, piece: str, data: bytes | memoryview) -> None:
+        self._database.upsert(connection, snapshots, [(self._shard[0], self._shard[-1], piece, data)])
+
+    def _adopt(self, header: Mapping[str, Any]) -> None:
+        self._unwanted = list(self._stored.difference(*header["parts"].values()))
+
+    def read_header(self, connection: sa.Connection) -> Any:
+        """None if there is no snapshot."""
+        self._stored = set(connection.scalars(sa.select(snapshots.c.piece).where(self._ours))) - {_HEADER}
+        try:
+            return orjson.loads(self._read(connection, _HEADER) or b"null")
+        except orjson.JSONDecodeError:
+            raise InputError("Its header is damaged.") from None
+
+    def read_parts(self, connection: sa.Connection, header: Mapping[str, Any]) -> dict[str, bytes]:
         parts = {}
-        for part, digests in self._digests.items():
-            select = sa.select(snapshots.c.data).where(self._ours, snapshots.c.part == part)
-            pieces = connection.scalars(select.order_by(snapshots.c.piece)).all()
+        for part, digests in header["parts"].items():
+            pieces = [self._read(connection, digest) or b"" for digest in digests]
             if [hashlib.sha256(piece).hexdigest() for piece in pieces] != digests:
                 raise InputError(f"Its part {part!r} is damaged.")
             parts[part] = b"".join(pieces)
+            self._sound.update(digests)
+        self._adopt(header)
         return parts
 
-    def write(self, connection: sa.Connection, header: Mapping[str, Any], parts: Mapping[str, bytes]) -> None:
-        def put(part: str, piece: int, data: bytes) -> None:
-            self._database.upsert(
-                connection, snapshots, [(self._shard[0], self._shard[-1], part, piece, data)]
-            )
+    def begin(self, header: Mapping[str, Any], parts: Mapping[str, bytes]) -> None:
+        """It takes the place of any that was begun before."""
+        self.coming, self._unwanted = {**header, "parts": {part: [] for part in parts}}, []
+        self._unwritten = deque(
+            (part, memoryview(data)[start : start + PIECE_BYTES])
+            for part, data in parts.items()
+            for start in range(0, len(data), PIECE_BYTES)
+        )
 
-        digests: dict[str, list[str]] = {}
-        for part, data in parts.items():
-            before, digests[part] = self._digests.get(part, []), []
-            for index, start in enumerate(range(0, len(data), _PIECE)):
-                piece = data[start : start + _PIECE]
-                digests[part].append(hashlib.sha256(piece).hexdigest())
-                if before[index : index + 1] != digests[part][-1:]:
-                    put(part, index, piece)
-        for part, before in self._digests.items():
-            if (kept := len(digests.get(part, []))) < len(before):
-                surplus = (snapshots.c.part == part) & (snapshots.c.piece >= kept)
-                connection.execute(snapshots.delete().where(self._ours, surplus))
-        put(_HEADER, 0, orjson.dumps({**header, "digests": digests}))
-        self._digests = digests
-
-    def distrust(self) -> None:
-        """Have the next write replace every piece."""
-        self._digests = {part: [""] * len(digests) for part, digests in self._digests.items()}
+    def proceed(self, connection: sa.Connection, pieces: int) -> Any:
+        """Write this many pieces, or delete old ones. Returns the new header when it has switched over."""
+        header = None
+        if self.coming:
+            for _ in range(min(pieces, len(self._unwritten))):
+                part, data = self._unwritten.popleft()
+                self.coming["parts"][part].append(digest := hashlib.sha256(data).hexdigest())
+                if digest not in self._sound:
+                    self._put(connection, digest, data)
+                    self._stored.add(digest)
+                    self._sound.add(digest)
+            if not self._unwritten:
+                header, self.coming = self.coming, None
+                self._put(connection, _HEADER, orjson.dumps(header))
+                self._adopt(header)
+        for _ in range(min(pieces, len(self._unwanted))):
+            digest = self._unwanted.pop()
+            connection.execute(snapshots.delete().where(self._ours, snapshots.c.piece == digest))
+            self._stored.discard(digest)
+            self._sound.discard(digest)
+        return header

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from betimes import Agent
 from betimes.agent.settings import Settings, load_settings
-from betimes.agent.store import learning, schema
+from betimes.agent.store import learning, schema, snapshot
 from betimes.agent.store.backup import copy_store
 from betimes.agent.store.database import Database, StoreError, StoreTaken
 from betimes.agent.store.durable import DurableEngine
@@ -81,6 +81,19 @@ def test_a_restart_replays_only_the_tail(start, monkeypatch):
     assert second.step(None, [Feedback(waiting, 1)]).settlements
 
 
+@pytest.mark.parametrize("commits", [1, 2, 8])
+def test_a_crash_while_a_snapshot_is_written_piece_by_piece_loses_nothing(start, monkeypatch, commits):
+    monkeypatch.setattr(snapshot, "PIECE_BYTES", 2)
+    monkeypatch.setattr(learning, "DUE", {2: 1e9})
+    for life in range(1, 4):
+        durable = start({"max_users": 2})
+        for _ in range(commits):
+            for user in ("ann", "bob", "cy"):
+                teach(durable, user)
+        assert learned(durable) == learned(durable, "cy") == [life * commits] * 2
+        crash(durable)
+
+
 def test_idle_users_leave_the_learners_memory_and_come_back_whole(start):
     users = ["ann", "bob", "cy"]
     first = start({"max_users": 1})
@@ -141,7 +154,7 @@ def test_a_damaged_snapshot_stops_the_start_until_a_rebuild(start):
     first.commit(snapshot=True)
     first.commit(
         lambda c: c.execute(
-            schema.snapshots.update().where(schema.snapshots.c.part == "totals").values(data=b"{}")
+            schema.snapshots.update().where(schema.snapshots.c.piece != "header").values(data=b"{}")
         )
     )
     crash(first)

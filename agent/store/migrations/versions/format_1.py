@@ -69,8 +69,7 @@ def upgrade() -> None:
         "snapshots",
         sa.Column("first_bucket", sa.SmallInteger, primary_key=True),
         sa.Column("last_bucket", sa.SmallInteger, primary_key=True),
-        sa.Column("part", sa.Text, primary_key=True),
-        sa.Column("piece", sa.Integer, primary_key=True),
+        sa.Column("piece", sa.Text, primary_key=True),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
     op.create_table(
