@@ -20,7 +20,7 @@ class Featurizer(Protocol):
         """[N, T] float32, with T at least 1 and rows of length about 1 or less. Unseen words may occur."""
 
     def labels(self) -> Sequence[str]:
-        """A few words for each of the T dimensions."""
+        """A few words for each of the T dimensions, or none for one that means nothing to people."""
 
     def state(self) -> State: ...
 

@@ -22,6 +22,7 @@ class Estimate(NamedTuple):
     own: Array  # [B, K], standard deviation of the part that is a candidate's own
     shared: Array  # [B], standard deviation of the part that all of a row's candidates share
     influence: Array | None = None  # [B, K, M], how far each memory slot moved each mean, if known
+    bonuses: Array | None = None  # [B, K], `own` weighted by what later decisions gain from resolving it
 
 
 class Posterior(Protocol):

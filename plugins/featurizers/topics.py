@@ -22,7 +22,8 @@ class Topics:
         self.seed, self.most = seed, most
         self._use([], np.zeros((1, 0)))
 
-    def _use(self, words: Sequence[str], topics: Array) -> None:
+    def _use(self, words: Sequence[str], topics: Array, wordiness: float = 0.0) -> None:
+        self.wordiness = wordiness
         self.columns, self.topics = {word: column for column, word in enumerate(words)}, topics
 
     def _matrix(self, descriptions: Sequence[Sequence[str]]) -> sparse.csr_array:
@@ -38,7 +39,8 @@ class Topics:
         words = sorted(word for word, _ in counts.most_common(MOST_WORDS))
         self._use(words, np.eye(max(len(words), 1), len(words)))
         if len(words) > self.most:
-            self.topics = self._factorise(self._matrix(descriptions))
+            matrix = self._matrix(descriptions)
+            self.topics, self.wordiness = self._factorise(matrix), float(np.log1p(np.diff(matrix.indptr)).mean())
 
     def _factorise(self, matrix: sparse.csr_array) -> Array:
         from sklearn.decomposition import NMF  # a second to import, which a restart has no need to spend
@@ -53,10 +55,9 @@ class Topics:
         dealt = np.random.default_rng(self.seed).permutation(matrix.indices)
         noise = spectrum(sparse.csr_array((matrix.data.copy(), dealt, matrix.indptr.copy()), matrix.shape))[1]
         count = min(max(int((spectrum(matrix) > noise).sum()), FEWEST_TOPICS), self.most, *matrix.shape)
-        damping = np.maximum(matrix.sum(0), 1) ** 0.25
         with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-            factors = NMF(count, init="nndsvda", random_state=self.seed).fit(matrix / damping)
-        topics = factors.components_ * damping + 1e-4
+            factors = NMF(count, init="nndsvda", random_state=self.seed).fit(matrix)
+        topics = factors.components_ + 1e-4
         return np.asarray(topics / topics.sum(1, keepdims=True))
 
     def transform(self, descriptions: Sequence[Sequence[str]]) -> Array:
@@ -67,19 +68,23 @@ class Topics:
         # Expectation-maximisation of each item's mixture, with the topics fixed.
         rows, words = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), self.topics.T[matrix.indices]
         mixes = np.ones((matrix.shape[0], len(self.topics)))
-        for _ in range(ROUNDS):
-            matrix.data = 1 / np.einsum("wt,wt->w", mixes[rows], words)
-            mixes *= matrix @ self.topics.T / lengths
+        # A word counts by how much it belongs to one topic.
         from betimes.plugins.posteriors.hierarchical.tuning import T
-        mixes = mixes ** T.get("sharp", 1.0)
-        return np.asarray(mixes / np.maximum(mixes.sum(1, keepdims=True), 1e-9), np.float32)
+        weights = (words.max(1, initial=0) / words.sum(1)) ** T["purity"]
+        for _ in range(ROUNDS):
+            matrix.data = weights / np.einsum("wt,wt->w", mixes[rows], words)
+            mixes *= matrix @ self.topics.T / lengths
+        # How much is written about an item tells how well known it is, so that is one more dimension.
+        wordiness = np.log1p(np.diff(matrix.indptr)) - self.wordiness
+        return np.c_[mixes / np.maximum(mixes.sum(1, keepdims=True), 1e-9), wordiness / 2].astype(np.float32)
 
     def labels(self) -> Sequence[str]:
         words = list(self.columns)
-        return [", ".join(words[w] for w in np.argsort(-topic)[:3] if topic[w] > topic.max() / 4) for topic in self.topics]
+        labels = [", ".join(words[w] for w in np.argsort(-t)[:3] if t[w] > t.max() / 4) for t in self.topics]
+        return labels if len(words) <= self.most else [*labels, ""]
 
     def state(self) -> State:
-        return {"words": np.array(list(self.columns), str), "topics": self.topics}
+        return {"words": np.array(list(self.columns), str), "topics": self.topics, "wordiness": np.array(self.wordiness)}
 
     def load(self, state: State) -> None:
-        self._use(state["words"].tolist(), state["topics"])
+        self._use(state["words"].tolist(), state["topics"], float(state["wordiness"]))

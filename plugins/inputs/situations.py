@@ -19,6 +19,7 @@ HEADER = np.dtype(
         ("count", np.int32),  # of candidates
         ("turn", np.int32),
         ("minute", np.int32),
+        ("lull", np.float32),  # decisions since the user last answered, plus a share of those since anyone did
         ("private", np.bool_),
         ("nameless", np.bool_),  # the candidates are only vectors, with no history of their own
     ]

@@ -56,7 +56,10 @@ class Bandit(Learning):
     def _weigh(self, queries: Sequence[Query], situations: Situations) -> tuple[Weighing, Array, Array]:
         estimate, counts = self.trainer.posterior.predict(situations), situations.counts.copy()
         silent = np.array([query.may_stay_silent for query in queries])
-        chances = self.explorer.probabilities(*actions(*estimate[:3], counts, silent))
+        worth = estimate.own if estimate.bonuses is None else estimate.bonuses
+        from betimes.plugins.posteriors.hierarchical.tuning import T
+        lulls = situations.headers["lull"].copy()
+        chances = self.explorer.probabilities(*actions(*estimate[:3], worth, counts, silent, lulls, float(T["base"]), float(T["pat"])))
         picks, taken = draw(chances, self.recipe.seed, np.array([query.number for query in queries]))
         notes = list(map(self.people.notes.get, situations.users.tolist()))
         return Weighing(counts, estimate, chances, situations.memory, self.shelf.ids, notes), picks, taken
@@ -99,7 +102,7 @@ class Bandit(Learning):
         headers["count"] = len(labels)
         headers["minute"] = headers["minute"][0]
         headers["nameless"] = True
-        means, own, shared, _ = trainer.posterior.predict(
+        means, own, shared, *_ = trainer.posterior.predict(
             Situations(headers, items, np.empty((2, 0), TOKEN), people.memories[[0, 0]], pure)
         )
         figures = zip(labels, (means[0] - means[1]).tolist(), np.hypot(own[0], shared[0]).tolist(), strict=True)

@@ -12,19 +12,29 @@ from betimes.plugins.inputs.memory import CONTEXT, EMPTY, FACT
 from betimes.policies.engagement.shelf import FACT_MARK
 
 MEMORIES_SHOWN = 5
+BOLDEST = 8.0  # standard deviations
 
 
 @compiled
-def actions(means: Array, own: Array, shared: Array, counts: Array, silent: Array) -> tuple[Array, Array]:
-    """An explorer's arguments. Doubt that all candidates share matters only against silence."""
+def actions(
+    means: Array, own: Array, shared: Array, worth: Array, counts: Array, silent: Array, lulls: Array, base: float, patience: float
+) -> tuple[Array, Array, Array]:
+    """An explorer's arguments. Doubt that all candidates share matters only against silence.
+
+    Silence teaches nothing, so against it the bonus grows with the lull since anything was last heard.
+    """
     rows, most = means.shape
-    values, spreads = np.full((rows, most + 1), -np.inf), np.zeros((rows, most + 1))
+    values = np.full((rows, most + 1), -np.inf)
+    spreads, bonuses = np.zeros((rows, most + 1)), np.zeros((rows, most + 1))
     for b in range(rows):
+        restless = silent[b] * min(base + np.sqrt(lulls[b] / patience), BOLDEST)
         for k in range(counts[b]):
-            values[b, k], spreads[b, k] = means[b, k], np.hypot(own[b, k], shared[b] * silent[b])
+            values[b, k] = means[b, k]
+            spreads[b, k] = np.hypot(own[b, k], shared[b]) if silent[b] else own[b, k]
+            bonuses[b, k] = worth[b, k] + spreads[b, k] * restless
         if silent[b]:
             values[b, most] = 0.0
-    return values, spreads
+    return values, spreads, bonuses
 
 
 @compiled
@@ -51,7 +61,7 @@ class Weighing(NamedTuple):
     notes: Sequence[Mapping[int, str] | None]
 
     def reasons(self, row: int, pick: int) -> Reasons:
-        count, (means, own, shared, influence) = self.counts[row], self.estimate
+        count, (means, own, shared, influence, _) = self.counts[row], self.estimate
         memories = []
         if influence is not None:
             # Silence is explained by the candidate that came nearest to being worth a word.

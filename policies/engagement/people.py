@@ -14,6 +14,7 @@ from betimes.plugins.inputs.memory import CONTEXT, DISLIKED, FACT, LIKED, MEMORY
 from betimes.plugins.inputs.situations import HEADER
 from betimes.policies.engagement.archive import from_array, to_array
 
+OTHERS_LULL = 1 / 500  # small, as answers may be under way
 MOST_FACTS, MOST_TRAITS = 4, 32  # of a user's latest facts: in memory, and as profile features
 
 
@@ -32,7 +33,10 @@ def situate(
     for b, user in enumerate(users):
         headers[b] = people[user]
         headers[b]["count"], headers[b]["minute"] = counts[b], minute_of(times[b])
+        headers[b]["lull"] += people[0]["lull"]
         if advance:
+            people[user]["lull"] += 1
+            people[0]["lull"] += 0.0 if people[user]["private"] else OTHERS_LULL
             people[user]["turn"] += 1
             people[user]["minute"] = headers[b]["minute"]
         for m in range(SLOTS):
@@ -49,7 +53,11 @@ def remember_answers(
 ) -> None:
     users, entries = np.empty(len(answered), np.int32), np.empty(len(answered), MEMORY)
     for b, reward in enumerate(rewards):
-        users[b], entry = answered[b]["user"], entries[b]
+        users[b] = answered[b]["user"]
+        people[users[b]]["lull"] = 0
+        if not answered[b]["private"]:
+            people[0]["lull"] = 0
+        entry = entries[b]
         entry["about"], entry["reward"] = items[b, 0], max(-1e38, min(reward, 1e38))
         entry["turn"], entry["minute"] = people[users[b]]["turn"], minute_of(times[b])
         entry["kind"] = LIKED if reward > average or (reward == average and reward > 0) else DISLIKED
@@ -57,7 +65,9 @@ def remember_answers(
 
 
 class People:
-    """Users have row numbers, which are used again once freed. Row 0 stands for anyone unknown."""
+    """Users have row numbers, which are used again once freed. Row 0 stands for anyone unknown, and
+    counts the lull since anyone answered.
+    """
 
     def __init__(self) -> None:
         self.rows: dict[str, int] = {}
@@ -72,7 +82,7 @@ class People:
     def add(self, user: str) -> int:
         row = self.rows[user] = self._free.pop() if self._free else len(self.rows) + 1
         self.headers, self.memories = grown(self.headers, row + 1), grown(self.memories, row + 1)
-        self.headers[row] = row, word_hash(user), 0, 0, 0, False, False
+        self.headers[row] = row, word_hash(user), 0, 0, 0, 0.0, False, False
         return row
 
     def remove(self, user: str) -> None:

@@ -19,7 +19,7 @@ def _best(scores: Array) -> Array:
 class Greedy:
     """The highest expected reward."""
 
-    def probabilities(self, means: Array, spreads: Array) -> Array:
+    def probabilities(self, means: Array, spreads: Array, bonuses: Array) -> Array:
         return _best(means)
 
 
@@ -29,15 +29,15 @@ class Epsilon:
     def __init__(self, epsilon: Annotated[float, Field(gt=0, le=1)] = 0.05) -> None:
         self.epsilon = epsilon
 
-    def probabilities(self, means: Array, spreads: Array) -> Array:
+    def probabilities(self, means: Array, spreads: Array, bonuses: Array) -> Array:
         return (1 - self.epsilon) * _best(means) + self.epsilon * _evenly(means > -np.inf)
 
 
 class UpperBound:
-    """The highest expected reward plus `optimism` standard deviations."""
+    """The highest expected reward plus `optimism` times the bonus."""
 
     def __init__(self, optimism: PositiveFloat = 1.0) -> None:
         self.optimism = optimism
 
-    def probabilities(self, means: Array, spreads: Array) -> Array:
-        return _best(means + self.optimism * spreads)
+    def probabilities(self, means: Array, spreads: Array, bonuses: Array) -> Array:
+        return _best(means + self.optimism * bonuses)

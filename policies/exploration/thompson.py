@@ -12,7 +12,7 @@ STEPS = 24
 
 
 @compiled
-def _chances(means: Array, spreads: Array, optimism: float, width: float) -> Array:
+def _chances(means: Array, spreads: Array, width: float) -> Array:
     """Each action's chance of having the highest draw, by summing over where the highest draw falls."""
     chances = np.zeros(means.shape)
     actions = means.shape[1]
@@ -21,7 +21,7 @@ def _chances(means: Array, spreads: Array, optimism: float, width: float) -> Arr
     for b in range(len(means)):
         low, high, count = -np.inf, -np.inf, 0
         for a in range(actions):
-            centres[a], scales[a] = means[b, a] + optimism * spreads[b, a], width * spreads[b, a]
+            centres[a], scales[a] = means[b, a], width * spreads[b, a]
             low, high = max(low, centres[a] - REACH * scales[a]), max(high, centres[a] + REACH * scales[a])
         for a in range(actions):
             if centres[a] + REACH * scales[a] >= low:
@@ -53,11 +53,11 @@ class Thompson:
     """Takes each action as often as it would be best under a draw from the posterior.
 
     Plain Thompson sampling (`width` 1, `optimism` 0) explores too much for people who answer only dozens of
-    times, so draws are narrowed to `width` and raised by `optimism` standard deviations.
+    times, so draws are narrowed to `width` and raised by `optimism` times the bonus.
     """
 
-    def __init__(self, width: PositiveFloat = 0.3, optimism: NonNegativeFloat = 0.8) -> None:
+    def __init__(self, width: PositiveFloat = 0.1, optimism: NonNegativeFloat = 1.0) -> None:
         self.width, self.optimism = float(width), float(optimism)
 
-    def probabilities(self, means: Array, spreads: Array) -> Array:
-        return _chances(means, spreads, self.optimism, self.width)
+    def probabilities(self, means: Array, spreads: Array, bonuses: Array) -> Array:
+        return _chances(means + self.optimism * bonuses, spreads, self.width)

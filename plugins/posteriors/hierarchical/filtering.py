@@ -8,7 +8,7 @@ from betimes.plugins.contracts.model import Slot
 from betimes.plugins.inputs.compiled import Array, compiled, inner
 from betimes.plugins.posteriors.hierarchical.likelihood import evidence, expectation
 from betimes.plugins.posteriors.hierarchical.score import (
-    EFFECTS, HAZARD, HEADS, NOISE, PROBIT, SIGNALS, SLOPES, TOUCHES, VECTOR,
+    ANSWERS, ITEMS, EFFECTS, HAZARD, HEADS, NOISE, PROBIT, SIGNALS, SLOPES, TOUCHES, VECTOR,
     Beliefs, Rows, Scratch, for_candidate, for_row, scratch_for,
 )
 from betimes.plugins.posteriors.hierarchical.tastes import (
@@ -42,10 +42,11 @@ def _taste(heads: Array, head: int, changed: float, fresh: float, z: Array, alon
 
 
 @compiled
-def predict(beliefs: Beliefs, rows: Rows, low: float, span: float) -> tuple[Array, Array, Array, Array]:
+def predict(beliefs: Beliefs, rows: Rows, low: float, span: float, tu: Array) -> tuple[Array, ...]:
     """The parts of an Estimate."""
     (count, most), slots = rows.items.shape, rows.memory.shape[1]
     means, own, shared = np.zeros((count, most)), np.zeros((count, most)), np.zeros(count)
+    worth = np.zeros((count, most))
     influence = np.zeros((count, most, slots), np.float32)
     scratch, probit = scratch_for(beliefs, rows), beliefs.numbers[PROBIT] > 0
     along = np.empty((3, beliefs.heads.shape[2]), np.float32)
@@ -63,12 +64,18 @@ def predict(beliefs: Beliefs, rows: Rows, low: float, span: float) -> tuple[Arra
                 total += attention[b, h, m]
             for m in range(slots):
                 shares[h, m] = attention[b, h, m] / total
+        answers = beliefs.used[ANSWERS]
+        by_item = tu[0]**2 * math.log1p((answers / (beliefs.used[ITEMS] + 1) / tu[1])**2)/2
+        by_user = tu[2]**2 * math.log1p((max(answers / beliefs.used[HEADS], header["turn"]) / tu[3])**2)/2
         common = np.inf
         for k in range(header["count"]):
-            mean, variance = for_candidate(beliefs, rows, b, k, scratch, False)
+            mean, variance, of_item, of_pair = for_candidate(beliefs, rows, b, k, scratch, False)
             taste, doubt = _taste(beliefs.heads, head, status["changed"], fresh, scratch.z, along)
-            y, stretch = expectation(probit, mean + taste, variance + doubt)
+            y, stretch = expectation(probit, mean + taste, variance + doubt, beliefs.numbers[NOISE])
             means[b, k], own[b, k] = low + span * y, (variance + doubt) * stretch**2
+            personal = max(doubt - max(along[STANDING, 0], 0.0), 0.0)
+            useful = by_item * of_item + by_user * personal + tu[4]**2 * (variance - of_item - of_pair - scratch.sums[-1, 0])
+            worth[b, k] = math.sqrt(max(useful, 0.0)) * stretch * span
             # The doubt that comes with the constant in z is common to all candidates.
             level = scratch.sums[-1, 0] + along[STANDING, 0]
             common = min(common, min(max(level, 0.0), variance + doubt) * stretch**2)
@@ -84,7 +91,7 @@ def predict(beliefs: Beliefs, rows: Rows, low: float, span: float) -> tuple[Arra
         shared[b] = span * math.sqrt(common)
         for k in range(header["count"]):
             own[b, k] = span * math.sqrt(max(own[b, k] - common, 0.0))
-    return means, own, shared, influence
+    return means, own, shared, influence, worth
 
 
 @inner
@@ -140,8 +147,9 @@ def update(beliefs: Beliefs, rows: Rows, ys: Array, first: int, trace: Array) ->
             _copy(heads, head, CHALLENGER, 0, 0)
         changed = min(status["changed"] + fresh * (1 - status["changed"]), TAKEOVER)
 
+        used[ANSWERS] += not header["private"]
         for_row(beliefs, rows, b, scratch, True)
-        mean, variance = for_candidate(beliefs, rows, b, 0, scratch, True)
+        mean, variance, _, _ = for_candidate(beliefs, rows, b, 0, scratch, True)
         total, slope, bend, taste, square, part = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
         for which, weight in enumerate((1 - changed, changed)):
             part = 0.0
@@ -159,7 +167,7 @@ def update(beliefs: Beliefs, rows: Rows, ys: Array, first: int, trace: Array) ->
         if status["changed"] > TAKEOVER:
             _copy(heads, head, STANDING, head, CHALLENGER)
             status["changed"], status["era"] = 0.0, status["era"] + 1
-        seen["expected"] = expectation(probit, mean + taste, variance + doubt)[0]
+        seen["expected"] = expectation(probit, mean + taste, variance + doubt, noise)[0]
         _, g, w = evidence(probit, ys[b], mean + taste, variance + doubt + noise)
         seen["log"], seen["residual"], seen["noise"] = math.log(total), g / w, 1 / w - variance - doubt
         seen["variance"], seen["taste"], seen["doubt"], seen["era"] = variance + doubt, taste, doubt, status["era"]

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from betimes.plugins.inputs.compiled import Array
 from betimes.plugins.posteriors.hierarchical.marginal import design_of
-from betimes.plugins.posteriors.hierarchical.population import LATENT, Observations, Population, refine
+from betimes.plugins.posteriors.hierarchical.population import Observations, refine
 from betimes.plugins.posteriors.hierarchical.prior import FAMILY, NOISE_GROUP, USUAL, Prior, absorb, head_groups
 from betimes.plugins.posteriors.hierarchical.scales import Sites, fit_scales
 from betimes.plugins.posteriors.hierarchical.score import Beliefs, Rows
@@ -20,21 +20,14 @@ def _pool(prior: Prior, rows: Rows, trace: Array) -> tuple[Prior, Sites]:
     items, index = np.unique(rows.items[:, 0], return_inverse=True)
     noise = trace["noise"] + trace["variance"] - trace["doubt"]
     seen = Observations(users, index, trace["taste"] + trace["residual"], 1 / np.maximum(noise, 1e-4))
-    offsets = np.zeros((max(items[-1] + 1, len(prior.offsets)), prior.kinds.shape[1]))
-    offsets[: len(prior.offsets)] = prior.offsets
-    start = offsets[items]
-    if T["offset"]:
-        start[:, -LATENT:] += np.random.default_rng(0).normal(0, T["init"], (len(items), LATENT))
-    vectors = np.c_[np.ones(len(items)), rows.vectors[items], np.zeros((len(items), LATENT))]
-    fitted, heads = refine(Population(prior.kinds, prior.shares, prior.spread, start), vectors, seen, T["em"])
-    offsets[items] = fitted.offsets
-    squares = np.einsum("uc,ucd->ud", heads.chances, (heads.means - fitted.kinds) ** 2)
-    groups = np.tile(head_groups(squares.shape[1]), len(squares))
-    variances = heads.covariances.diagonal(0, 1, 2).ravel()
-    learned = 1 - variances / prior.variances[groups]
+    vectors = np.c_[np.ones(len(items)), rows.vectors[items]]
+    groups = head_groups(vectors.shape[1])
+    spread = prior.variances[groups]
+    kinds, shares, variety, squares, variances = refine(prior.kinds, prior.shares, float(prior.variety), spread, vectors, seen)
+    learned = 1 - variances / spread
     told = learned > 1e-3
-    sites = Sites(groups[told], np.sqrt(squares.ravel()[told]) / learned[told], variances[told] / learned[told])
-    return replace(prior, kinds=fitted.kinds, shares=fitted.shares, offsets=offsets), sites
+    sites = Sites(groups[told.nonzero()[1]], np.sqrt(squares[told]) / learned[told], variances[told] / learned[told])
+    return replace(prior, kinds=kinds, shares=shares, variety=np.array(variety)), sites
 
 
 def _hazard(rows: Rows, trace: Array, span: float) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from betimes.plugins.inputs.compiled import compiled, inner
 from betimes.plugins.inputs.encoder import Encoder
-
+from betimes.plugins.posteriors.hierarchical.tuning import T
 OUTLIER = 12.0  # standard deviations; the learner refits, and so rescales, when it meets more
 
 
@@ -19,7 +19,7 @@ class Link(NamedTuple):
     @classmethod
     def of(cls, encoder: Encoder) -> "Link":
         levels = encoder.levels.tolist()
-        if len(levels) > 1 and math.isfinite(levels[-1] - levels[0]):
+        if not T.get('gauss') and len(levels) > 1 and math.isfinite(levels[-1] - levels[0]):
             return cls(True, levels[0], levels[-1] - levels[0])
         return cls(False, encoder.centre, encoder.scale)
 
@@ -30,12 +30,12 @@ def _cdf(x: float) -> float:
 
 
 @inner
-def expectation(probit: bool, mean: float, variance: float) -> tuple[float, float]:
+def expectation(probit: bool, mean: float, variance: float, noise: float) -> tuple[float, float]:
     """The expected y, and its standard deviation per unit of the score's."""
     if not probit:
         return mean, 1.0
     # E[Phi(f)^2] - E[Phi(f)]^2 by the midpoint rule on Plackett's integral over the correlation.
-    t, angle = mean / math.sqrt(1 + variance), math.asin(variance / (1 + variance))
+    t, angle = mean / math.sqrt(noise + variance), math.asin(variance / (noise + variance))
     spread = math.sqrt(angle / (2 * math.pi) * math.exp(-t * t / (1 + math.sin(angle / 2))))
     return _cdf(t), spread / math.sqrt(variance)
 

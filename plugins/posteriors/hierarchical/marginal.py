@@ -32,7 +32,7 @@ class Design(NamedTuple):
 
 @compiled
 def _entries(beliefs: Beliefs, rows: Rows, most: int) -> tuple[Array, Array, Array]:
-    scratch, width, slots = scratch_for(beliefs, rows), beliefs.offsets.shape[1], len(beliefs.table)
+    scratch, width, slots = scratch_for(beliefs, rows), beliefs.slopes.shape[2], len(beliefs.table)
     room = len(scratch.touched) + len(scratch.active) * width
     starts, entries = np.zeros(len(rows.headers) + 1, np.int64), np.empty(most + room, ENTRY)
     numbers = np.zeros(slots + beliefs.used[SLOPES] * width, np.int32)  # from 1, in order of appearance

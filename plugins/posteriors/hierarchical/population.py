@@ -1,7 +1,4 @@
-"""What users have in common: their kinds, and the corrections to item vectors that their answers call for.
-
-Both are fitted by expectation-maximisation on the marginal likelihood, with every user's head integrated out.
-"""
+"""Kinds of user, fitted by expectation-maximisation with every user's head integrated out."""
 
 from typing import NamedTuple
 
@@ -11,15 +8,6 @@ from scipy.special import softmax
 
 from betimes.plugins.inputs.compiled import Array
 from betimes.plugins.posteriors.hierarchical.tuning import T
-
-LATENT = 4  # dimensions of an item's vector that only answers fill
-
-
-class Population(NamedTuple):
-    kinds: Array  # [C, D]
-    shares: Array  # [C]
-    spread: Array  # [D, D]
-    offsets: Array  # [items, D]
 
 
 class Observations(NamedTuple):
@@ -31,58 +19,47 @@ class Observations(NamedTuple):
     precisions: Array
 
 
-class Heads(NamedTuple):
-    chances: Array  # [U, C]
-    means: Array  # [U, C, D]
-    covariances: Array  # [U, D, D]
+class Population(NamedTuple):
+    kinds: Array  # [C, D]
+    shares: Array  # [C]
+    variety: float  # the variance of kinds about liking one topic each
+    squares: Array  # [U, D] how far each user's head lies from their kind, squared
+    variances: Array  # [U, D] of each user's head
 
 
 def favourites(topics: int) -> Array:
     """[C, D]: one kind for each topic, which likes it more than the others."""
-    kinds = np.zeros((topics, 1 + topics + LATENT))
-    kinds[:, 1 : 1 + topics] = np.eye(topics) - 1 / topics
-    return kinds
+    return np.c_[np.zeros(topics), np.eye(topics) - 1 / topics]
 
 
-def _outer(rows: Array) -> Array:
-    return (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)
+def refine(kinds: Array, shares: Array, variety: float, spread: Array, z: Array, seen: Observations) -> Population:
+    """`spread` holds the variances of users about their kind, and `z` the items' vectors."""
+    where, width = (seen.users, seen.items), len(spread)
+    outer = (z[:, :, None] * z[:, None, :]).reshape(len(z), -1)
+    information = (sparse.csr_array((seen.precisions, where)) @ outer).reshape(-1, width, width)
+    pull = sparse.csr_array((seen.precisions * seen.targets, where)) @ z
+    covariances = np.linalg.inv(information + np.diag(1 / spread))
+    # With a user's own deviation integrated out, their log likelihood of kind k is k.b - k.A.k / 2.
+    passed = covariances / spread[:, None]
+    a, b = passed @ information, (passed @ pull[..., None])[..., 0]
+    pattern, flat = favourites(width - 1), a.reshape(len(a), -1)
 
+    def chances_of(kinds: Array, shares: Array) -> Array:
+        squares = (kinds[:, :, None] * kinds[:, None, :]).reshape(len(kinds), -1)
+        return np.asarray(softmax(b @ kinds.T - flat @ squares.T / 2 + np.log(shares), -1))
 
-def infer(population: Population, z: Array, weights: sparse.csr_array, pulls: sparse.csr_array) -> Heads:
-    kinds, width = population.kinds, z.shape[1]
-    information, pull = (weights @ _outer(z)).reshape(-1, width, width), pulls @ z
-    covariances = np.linalg.inv(information + np.linalg.inv(population.spread))
-    left = pull[:, None] - kinds @ information
-    moves = left @ covariances
-    logs = 0.5 * ((kinds * (pull[:, None] + left)).sum(-1) + (left * moves).sum(-1))
-    return Heads(softmax(logs + np.log(population.shares), -1), kinds + moves, covariances)
-
-
-def refine(population: Population, vectors: Array, seen: Observations, rounds: int) -> tuple[Population, Heads]:
-    """`vectors` are the items' as featurized, D wide, and `population.offsets` has the same rows."""
-    where = seen.users, seen.items
-    weights = sparse.csr_array((seen.precisions, where))
-    pulls = sparse.csr_array((seen.precisions * seen.targets, where))
-    width = vectors.shape[1]
-    topics = width - 1 - LATENT
-    pattern = favourites(topics)
-    for _ in range(rounds):
-        kinds, shares, spread, offsets = population
-        heads = infer(population, vectors + offsets, weights, pulls)
-        chances, means, covariances = heads
-        members, sums = chances.sum(0), np.einsum("uc,ucd->cd", chances, means)
-        # Kinds shrink toward liking one topic each, by as much as they are seen to on average.
-        centre = sums.sum(0) / members.sum() * T["centre"]
-        fondness = ((sums - members[:, None] * centre) * pattern).sum() / max(members @ (pattern**2).sum(1), 1e-9)
-        kinds = (sums + T["kind"] * (centre + fondness * pattern)) / (members + T["kind"])[:, None]
-        shares = (members + T["share"]) / (members + T["share"]).sum()
-        if T["offset"]:
-            mean = np.einsum("uc,ucd->ud", chances, means)
-            second = covariances + (means * chances[..., None]).mT @ means
-            information = (weights.T @ second.reshape(len(second), -1)).reshape(-1, width, width)
-            pull = pulls.T @ mean - np.einsum("ide,ie->id", information, vectors)
-            loose = np.r_[np.full(topics, T["offset"]), np.full(LATENT, T["latent"])]
-            solved = np.linalg.solve(information[:, 1:, 1:] + np.diag(loose**-2.0), pull[:, 1:, None])
-            offsets = np.c_[np.zeros(len(solved)), solved[..., 0]]
-        population = Population(kinds, shares, spread, offsets)
-    return population, infer(population, vectors + population.offsets, weights, pulls)
+    for _ in range(T["em"]):
+        chances = chances_of(kinds, shares)
+        sum_a, sum_b = (chances.T @ flat).reshape(-1, width, width), chances.T @ b
+        shares = (chances.sum(0) + T["share"]) / (len(b) + T["share"] * len(kinds))
+        # Kinds shrink toward liking one topic each, by as much as they are seen to on the whole.
+        doubt = np.linalg.inv(sum_a + np.diag(1 / np.r_[spread[0], np.full(width - 1, variety)]))
+        told = pattern - np.einsum("cde,cef,cf->cd", doubt, sum_a, pattern)
+        fondness = ((told * sum_b).sum() + T["fond"]) / (np.einsum("cd,cde,ce->", told, sum_a, pattern) + 1)
+        moves = np.einsum("cde,ce->cd", doubt, sum_b - fondness * np.einsum("cde,ce->cd", sum_a, pattern))
+        kinds = fondness * pattern + moves
+        learned = (1 - doubt.diagonal(0, 1, 2)[:, 1:] / variety).sum()
+        variety = T["tau"] or float(((moves[:, 1:] ** 2).sum() + T["vn"] * spread[-1]) / (learned + T["vn"]) * T["vk"])
+    deviations = (b[:, None] - kinds @ a) * spread
+    squares = np.einsum("uc,ucd->ud", chances_of(kinds, shares), deviations**2)
+    return Population(kinds, shares, variety, squares, covariances.diagonal(0, 1, 2))

@@ -33,7 +33,7 @@ class Hierarchical:
         return np.clip(rewards / span - low / span, *((0, 1) if probit else (-OUTLIER, OUTLIER)))
 
     def predict(self, situations: Situations) -> Estimate:
-        return Estimate(*filtering.predict(self.beliefs, self._rows(situations), self.link.low, self.link.span))
+        return Estimate(*filtering.predict(self.beliefs, self._rows(situations), self.link.low, self.link.span, np.array([T[k] for k in ('bi','hi','bu','hu','bs')],float)))
 
     def update(self, answered: Situations, rewards: Array) -> Array:
         self.beliefs, trace = absorb(self.beliefs, self._rows(answered), self._ys(rewards))

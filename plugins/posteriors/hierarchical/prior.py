@@ -10,15 +10,15 @@ from betimes.plugins.posteriors.hierarchical import filtering
 from betimes.plugins.posteriors.hierarchical.effects import (
     ALONE, BY_ITEM, BY_USER, BY_USER_ITEM, BY_VECTOR, EFFECT, TERMS, table_of,
 )
-from betimes.plugins.posteriors.hierarchical.population import LATENT, favourites
+from betimes.plugins.posteriors.hierarchical.population import favourites
 from betimes.plugins.posteriors.hierarchical.score import (
     CONSTANT, EFFECTS, FIELDS, HEADS, KEYED, NETWORK, RECALLED, SLOPES, VECTOR, Beliefs, Rows,
 )
 from betimes.plugins.posteriors.hierarchical.tastes import STATUS, blank_head
 from betimes.plugins.posteriors.hierarchical.tuning import T
 
-# After the effects' groups come those of the noise and of a head's constant, topics and latent dimensions.
-NOISE_GROUP, LEVEL_GROUP, TOPIC_GROUP, LATENT_GROUP = range(FIELDS * TERMS, FIELDS * TERMS + 4)
+# After the effects' groups come those of the noise and of a head's constant and its topics.
+NOISE_GROUP, LEVEL_GROUP, TOPIC_GROUP = range(FIELDS * TERMS, FIELDS * TERMS + 3)
 
 
 def _families() -> tuple[Array, Array]:
@@ -37,14 +37,14 @@ def _families() -> tuple[Array, Array]:
     kind[RECALLED:KEYED] = 2 + (np.arange(KEYED - RECALLED) % (VECTOR + 1) == VECTOR)
     kind[KEYED:] = 4 + np.arange(FIELDS - KEYED) % 2
     family = (kind[:, None] * TERMS + np.arange(TERMS)).ravel()
-    return np.r_[family, usual.size + np.arange(4)], np.r_[usual.ravel(), 0.7, 0.25, 0.7, 0.5]
+    return np.r_[family, usual.size + np.arange(3)], np.r_[usual.ravel(), 0.7, 0.25, 0.7]
 
 
 FAMILY, USUAL = _families()
 
 
 def head_groups(width: int) -> Array:
-    return np.array([LEVEL_GROUP, *[TOPIC_GROUP] * (width - 1 - LATENT), *[LATENT_GROUP] * LATENT])
+    return np.array([LEVEL_GROUP, *[TOPIC_GROUP] * (width - 1)])
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ class Prior:
     rates: Array  # per minute: a user's change of taste, the drift of shared effects, that of users' own
     kinds: Array  # [C, D]
     shares: Array  # [C]
-    offsets: Array  # [items, D]
+    variety: Array  # 0-dimensional
     probit: Array  # 0-dimensional
 
     @classmethod
     def vague(cls, topics: int, probit: bool) -> Self:
         kinds = T["fond"] * favourites(topics)
-        return cls(np.log(USUAL + 1e-9), np.zeros(len(FAMILY)), np.zeros(3), kinds, np.full(topics, 1 / topics), np.zeros((0, kinds.shape[1])), np.array(probit))
+        return cls(np.log(USUAL + 1e-9), np.zeros(len(FAMILY)), np.zeros(3), kinds, np.full(topics, 1 / topics), np.array(0.2), np.array(probit))
 
     @property
     def variances(self) -> Array:
@@ -72,18 +72,17 @@ class Prior:
 
     def beliefs(self) -> Beliefs:
         """Before any answer."""
-        noise = 1.0 if self.probit else self.variances[NOISE_GROUP]
+        noise = self.variances[NOISE_GROUP]
         head = blank_head(self.kinds, self.shares, self.spread)
         return Beliefs(
             numbers=np.array([noise, *self.rates, float(self.probit)]),
             variances=self.variances[:NOISE_GROUP].reshape(FIELDS, TERMS).astype(np.float32),
-            offsets=self.offsets.astype(np.float32),
             table=np.zeros(1, EFFECT),
             slopes=np.zeros((1, 2, self.kinds.shape[1]), np.float32),
             heads=np.stack([head, head])[None],
             statuses=np.zeros(1, STATUS),
             head_of=np.zeros(0, np.int32),
-            used=np.array([0, 1, 1]),
+            used=np.array([0, 1, 1, 0, 0]),
         )
 
 

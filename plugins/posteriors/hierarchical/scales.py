@@ -34,9 +34,9 @@ class Sites(NamedTuple):
 def _answers(design: Design, variances: Tensor, rates: Tensor) -> Tensor:
     """The design's log likelihood, as a tensor that carries its gradient."""
     plain = variances.detach().numpy()
-    noise = 1.0 if design.probit else plain[NOISE_GROUP]
+    noise = plain[NOISE_GROUP]
     total, by_variances, by_rates, by_noise = likelihood(design, plain, rates.detach().numpy(), noise)
-    by_variances[NOISE_GROUP] = 0.0 if design.probit else by_noise
+    by_variances[NOISE_GROUP] = by_noise
     slope = variances @ torch.from_numpy(by_variances) + rates @ torch.from_numpy(by_rates)
     return total + slope - slope.detach()
 

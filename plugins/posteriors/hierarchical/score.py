@@ -21,7 +21,7 @@ FIELDS = KEYED + 2 * (MOST_FIELDS + 1)
 FAINT = 0.05  # a recalled value below this is not worth its arithmetic
 
 NOISE, HAZARD, SHARED_DRIFT, USER_DRIFT, PROBIT = range(5)
-EFFECTS, SLOPES, HEADS = range(3)
+EFFECTS, SLOPES, HEADS, ITEMS, ANSWERS = range(5)
 ACTIVE = np.dtype([("key", "i8"), ("value", "f4"), ("field", "i4"), ("head", "i4"), ("slope", "i4")])
 TOUCHED = np.dtype([("slot", "i8"), ("value", "f8")])
 SIGNALS, KEYED_SIGNALS, TOUCHES = range(3)
@@ -30,13 +30,12 @@ SIGNALS, KEYED_SIGNALS, TOUCHES = range(3)
 class Beliefs(NamedTuple):
     numbers: Array  # indexed by NOISE ... PROBIT
     variances: Array  # [FIELDS, TERMS] prior variances; a term with 0 is left out
-    offsets: Array  # [items, D]
     table: Array  # of EFFECT
     slopes: Array  # [signals, 2, D] means and variances of b_j; row 0 is unused
     heads: Array  # [users who answered, 2, ...]; row 0 is the prior
     statuses: Array  # of STATUS, beside the heads
     head_of: Array  # [users]
-    used: Array  # indexed by EFFECTS, SLOPES, HEADS
+    used: Array  # how many of each there are, indexed by EFFECTS ... ANSWERS
 
 
 class Rows(NamedTuple):
@@ -61,7 +60,7 @@ class Scratch(NamedTuple):
 
 @compiled
 def scratch_for(beliefs: Beliefs, rows: Rows) -> Scratch:
-    heads, columns, width = rows.attention.shape[1], rows.memory.shape[2], beliefs.offsets.shape[1]
+    heads, columns, width = rows.attention.shape[1], rows.memory.shape[2], beliefs.slopes.shape[2]
     most = 1 + rows.signals.shape[1] + heads * columns
     return Scratch(
         np.empty(most, ACTIVE),
@@ -95,6 +94,7 @@ def _effect(
             effect["key"], effect["field"], effect["term"] = key, field, term
             effect["owner"], effect["minute"] = header["user"] if personal else SHARED, header["minute"]
             beliefs.used[EFFECTS] += 1
+            beliefs.used[ITEMS] += field == CONSTANT and term == BY_ITEM
         effect["mean"], effect["variance"], effect["minute"] = mean, variance, max(header["minute"], effect["minute"])
         touch = scratch.touched[scratch.counts[TOUCHES]]
         touch["slot"], touch["value"] = slot, x
@@ -174,16 +174,17 @@ def for_row(beliefs: Beliefs, rows: Rows, b: int, scratch: Scratch, learning: bo
 @inner
 def for_candidate(
     beliefs: Beliefs, rows: Rows, b: int, k: int, scratch: Scratch, learning: bool
-) -> tuple[float, float]:
-    """The mean and variance of a candidate's score but for the user's head. Leaves its vector in `scratch.z`."""
+) -> tuple[float, float, float, float]:
+    """The mean and variance of a candidate's score but for the user's head. Leaves its vector in `scratch.z`.
+
+    Also returns two parts of that variance: of the item's own effect, and of this user's effects for the item.
+    """
     header, item, z, sums = rows.headers[b], rows.items[b, k], scratch.z, scratch.sums
     topics, recalls = rows.vectors.shape[1], len(scratch.reads)
-    for j in range(len(z)):
-        z[j] = beliefs.offsets[item, j] if item < len(beliefs.offsets) and not header["nameless"] else 0
     z[0] = 1
     for j in range(topics):
-        z[1 + j] += rows.vectors[item, j]
-    mean, variance = 0.0, 0.0
+        z[1 + j] = rows.vectors[item, j]
+    mean, variance, of_item, of_pair = 0.0, 0.0, 0.0, 0.0
     for j in range(len(z)):
         mean += sums[recalls, j] * z[j]
         variance += sums[recalls + 1, j] * z[j] * z[j]
@@ -208,8 +209,12 @@ def for_candidate(
                 name = key if which == BY_ITEM else mix(key, -2 - header["user"])
                 term = _effect(beliefs, scratch, header, learning, name, field, which, x)
                 mean, variance = mean + term[0], variance + term[1]
+                if which == BY_USER_ITEM:
+                    of_pair += term[1]
+                elif field == CONSTANT:
+                    of_item = term[1]
     if rows.network.shape[1]:
         # The network was trained to predict the residual, so its weight starts at 1.
         term = _effect(beliefs, scratch, header, learning, 2, NETWORK, ALONE, np.float32(rows.network[b, k]))
         mean, variance = mean + rows.network[b, k] + term[0], variance + term[1]
-    return mean, variance
+    return mean, variance, of_item, of_pair
