@@ -39,9 +39,8 @@ class Parking:
 
     def _resume(self, connection: sa.Connection, users: Iterable[str], latest: int) -> None:
         for some in chunks(user for user in users if user not in self.present):
-            for user, state in dict(
-                connection.execute(_STATES, {"ids": some, "latest": latest}).all()
-            ).items():
+            rows = connection.execute(_STATES, {"ids": some, "latest": latest})
+            for user, state in {row.user_id: row.state for row in rows}.items():
                 self._learner.resume(user, state)
                 self.present.add(user)
 

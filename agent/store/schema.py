@@ -18,7 +18,7 @@ def bucket_of(user: str) -> int:
     return zlib.crc32(user.encode()) % len(BUCKETS)
 
 
-def in_shard(table: sa.Table, shard: range) -> sa.ColumnElement[bool]:
+def in_shard(table: sa.FromClause, shard: range) -> sa.ColumnElement[bool]:
     return table.c.bucket.between(shard[0], shard[-1])
 
 

@@ -31,7 +31,9 @@ class Snapshot:
         self.coming: dict[str, Any] | None = None  # the header of the snapshot that is being written
 
     def _read(self, connection: sa.Connection, piece: str) -> bytes | None:
-        return connection.scalar(sa.select(snapshots.c.data).where(self._ours, snapshots.c.piece == piece))
+        query = sa.select(snapshots.c.data).where(self._ours, snapshots.c.piece == piece)
+        data: bytes | None = connection.scalar(query)
+        return data
 
     def _put(self, connection: sa.Connection, piece: str, data: bytes | memoryview) -> None:
         self._database.upsert(connection, snapshots, [(self._shard[0], self._shard[-1], piece, data)])
