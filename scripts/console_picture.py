@@ -29,10 +29,11 @@ WALK = [(0.2, 0.74), (0.27, 0.6), (0.3, 0.42), (0.38, 0.32), (0.47, 0.4), (0.55,
 
 
 async def live(service: Service, city: City, rng: np.random.Generator) -> None:
-    """Each person says yes to a place as often as it fits their hidden taste."""
+    """Each person says yes to a place as often as it fits their hidden taste, and some never do."""
     assert isinstance(service.now, VirtualClock)
     mixes = {place.item.id: place.mix for place in city.places}
     tastes = {f"user-{n}": rng.dirichlet([0.25] * len(city.places[0].mix)) for n in range(PEOPLE)}
+    keenness = {user: rng.choice([0, 7], p=[0.3, 0.7]) for user in tastes}
     for hour in range(HOURS, -1, -1):
         service.now.at = END - 3600 * hour - 600
         out = {user: city.places[rng.integers(len(mixes))].item for user in tastes if rng.random() < 0.2}
@@ -42,7 +43,10 @@ async def live(service: Service, city: City, rng: np.random.Generator) -> None:
             if decision["item"] and rng.random() < LOST:
                 answers.append(Delivery(decision["id"], False))
             elif decision["item"]:
-                liked = rng.random() < 5 * tastes[decision["user"]] @ mixes[decision["item"]]
+                liked = (
+                    rng.random()
+                    < keenness[decision["user"]] * tastes[decision["user"]] @ mixes[decision["item"]]
+                )
                 answers.append(Feedback(decision["id"], outcome="accepted" if liked else "refused"))
         await service.backend.submit(answers)
     service.now.at = END
@@ -98,7 +102,9 @@ async def main(picture: str) -> None:
             await page.goto(service.url)
             await walk(page, service)
             shot = Image.open(BytesIO(await page.screenshot())).convert("RGB")
-    shot.quantize(dither=Image.Dither.NONE, method=Image.Quantize.FASTOCTREE).save(picture, optimize=True)
+    shot.quantize(dither=Image.Dither.NONE, method=Image.Quantize.MAXCOVERAGE, kmeans=3).save(
+        picture, optimize=True
+    )
 
 
 if __name__ == "__main__":

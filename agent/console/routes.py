@@ -54,12 +54,13 @@ CARTOGRAPHER = web.AppKey("cartographer", Cartographer)
 
 
 def _shown(item: Item) -> Record:
+    """The position of one user's own item, which may be their home, is left out."""
     return {
         "id": item.id,
         "name": item.name or item.id,
         "category": item.category,
-        "lat": item.lat,
-        "lon": item.lon,
+        "lat": None if item.user else item.lat,
+        "lon": None if item.user else item.lon,
         "keywords": item.keywords[:6],
     }
 

@@ -3,15 +3,17 @@
 // Relative to the page, for a proxy's prefix; and without any password in its address, which fetch refuses.
 const address = (path) => new URL(path, location.origin + location.pathname);
 
+export class ServiceError extends Error {}
+
 export const userPath = (prefix, user) => `${prefix}/users/${encodeURIComponent(user)}`;
 
 export async function call(method, path, body) {
   const options = { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const response = await fetch(address(path), options).catch(() => {
-    throw new Error("The service cannot be reached.");
+    throw new ServiceError("The service cannot be reached.");
   });
   const answer = await response.json().catch(() => ({ error: `The service answered ${response.status}.` }));
-  if (answer.error) throw new Error(answer.error);
+  if (answer.error) throw new ServiceError(answer.error);
   return answer;
 }
 

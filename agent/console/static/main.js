@@ -1,7 +1,7 @@
 // Puts the panes together.
 
 import { refreshActivity } from "./activity.js";
-import { get, lookUp, userPath } from "./api.js";
+import { get, lookUp, ServiceError, userPath } from "./api.js";
 import { Chat } from "./chat.js";
 import { byId, latestOnly, onSubmit } from "./dom.js";
 import { Log } from "./log.js";
@@ -19,8 +19,11 @@ function showProblem({ message }) {
   clearTimeout(problemTimer);
   problemTimer = setTimeout(() => (problem.hidden = true), 1000 * PROBLEM_SECONDS);
 }
-addEventListener("error", showProblem);
-addEventListener("unhandledrejection", ({ reason }) => showProblem(reason));
+addEventListener("error", (event) => showProblem(event.error ?? event));
+addEventListener("unhandledrejection", (event) => {
+  showProblem(event.reason);
+  if (event.reason instanceof ServiceError) event.preventDefault(); // no fault of this page
+});
 
 /** Never two at once, and not while nobody is looking. A failure does not end it. */
 async function every(seconds, action) {

@@ -37,7 +37,7 @@ function summary(decision, item) {
   const { probability, reason, outcome, reward, cause, credited, delivery_detail: detail } = decision;
   const sentences = [
     reason && `${reason[0].toUpperCase()}${reason.slice(1)}.`,
-    decision.candidates.length && `Drawn from ${counted(decision.candidates.length, "candidate")} with probability ${probability.toFixed(2)}.`,
+    decision.candidates.length && `Drawn from ${counted(decision.candidates.length, "candidate")} with a chance of ${percent(probability)}.`,
     decision.chosen && !decision.item && `It would have been ${item(decision.chosen).name}.`,
     outcome && reward !== null && `Reward ${signed(reward)}, by ${cause}.`,
     credited && credited !== decision.chosen && `Credited to ${item(credited).name}.`,

@@ -4,7 +4,11 @@ export const count = (number) => number.toLocaleString("en");
 
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+/** Rounding never makes a certainty. */
+export function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
+}
 
 export function signed(number) {
   const digits = Math.abs(number).toFixed(Math.abs(number) < 10 ? 2 : 0);
