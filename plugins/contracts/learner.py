@@ -135,6 +135,12 @@ class Learner(Protocol):
     def finish_refit(self, result: object | None) -> bool:
         """Swap in a job's result (None if the job failed), and say whether it was good enough to adopt."""
 
+    def share(self) -> bytes:
+        """All that has been learned of no user in particular, for learners of the same settings elsewhere."""
+
+    def adopt(self, shared: bytes) -> None:
+        """Take that over in place of a refit, and keep this learner's own users and open suggestions."""
+
     def save(self) -> Mapping[str, bytes]:
         """The whole state, open suggestions and items' features included. Versioned, and no pickle."""
 

@@ -53,6 +53,9 @@ class Posterior(Protocol):
         """Erase what is held for this user's row number, which may be given to someone else."""
 
     def state(self) -> State:
-        """All that `load` needs, the model's weights included."""
+        """All that `load` needs, the model's weights included.
+
+        A posterior that keeps something for each user also has `shared_state`, which leaves that out.
+        """
 
     def load(self, state: State) -> None: ...

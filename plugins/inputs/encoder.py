@@ -80,6 +80,7 @@ def _signals(tokens: Array, fields: Array, edges: Array) -> Array:
 @dataclass
 class Encoder:
     vectors: Array  # [items, T] from the featurizer; facts about users have rows here too
+    names: Array  # [items] hashes of their ids; 0 for a mere vector, with no history of its own
     fields: Array = field(default_factory=lambda: np.zeros(0, np.uint32))  # hashes of the commonest keys
     edges: Array = field(default_factory=lambda: np.zeros((0, QUANTILES), np.float32))  # NaN for words
     levels: Array = field(default_factory=lambda: np.zeros(0))  # of the reward, if it has only a few
@@ -116,12 +117,12 @@ class Encoder:
         scale = largest * (float(unit.std()) if unit.std() > 1e-9 else 1.0)
         levels = np.unique(rewards)
         levels = levels if len(levels) <= min(MOST_LEVELS, len(rewards) - 1) else levels[:0]
-        return type(self)(self.vectors, fields, edges, levels, largest * float(unit.mean()), scale)
+        return type(self)(self.vectors, self.names, fields, edges, levels, largest * float(unit.mean()), scale)
 
     def state(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Array]) -> Self:
-        arrays = {name: state[name] for name in ("vectors", "fields", "edges", "levels")}
+        arrays = {name: state[name] for name in ("vectors", "names", "fields", "edges", "levels")}
         return cls(**arrays, centre=float(state["centre"]), scale=float(state["scale"]))

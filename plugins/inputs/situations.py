@@ -19,9 +19,9 @@ HEADER = np.dtype(
         ("count", np.int32),  # of candidates
         ("turn", np.int32),
         ("minute", np.int32),
+        ("clock", np.int32),  # the minute, but never far ahead of the decision before
         ("lull", np.float32),  # decisions since the user last answered, plus a share of those since anyone did
         ("private", np.bool_),
-        ("nameless", np.bool_),  # the candidates are only vectors, with no history of their own
     ]
 )
 VECTOR = len(Slot)

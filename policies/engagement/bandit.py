@@ -1,15 +1,17 @@
 """The contextual bandit with memory: a featurizer, a reward model, a posterior and an explorer, put to work."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
 
 from betimes.plugins.contracts.explorer import Explorer
-from betimes.plugins.contracts.learner import Query, Reasons, Taste
+from betimes.plugins.contracts.item import Item
+from betimes.plugins.contracts.learner import Answer, Query, Reasons, Taste
 from betimes.plugins.contracts.posterior import Array, Situations
 from betimes.plugins.errors import PluginError
-from betimes.plugins.inputs.encoder import ABSENT, TOKEN, Encoder, tokens_of
+from betimes.plugins.inputs.encoder import ABSENT, TOKEN, tokens_of
 from betimes.plugins.registry import Pick, Registry
 from betimes.policies.engagement.choice import Drawn, Weighing, actions, draw
 from betimes.policies.engagement.learning import BLOCK, Learning
@@ -35,6 +37,14 @@ class Bandit(Learning):
         registry = registry or Registry()
         super().__init__(Recipe(registry, model, posterior, featurizer, seed % 2**63), background)
         self.explorer: Explorer = registry.create("explorers", explorer)
+        if background:
+            # A service must not compile or load the inner loops while its first user waits.
+            rehearsal = Bandit(registry, seed, model, posterior, explorer, featurizer)
+            rehearsal.background = True
+            rehearsal.put_items([Item("item")])
+            rehearsal.notice("user", {"key": "word"}, 0.0)
+            rehearsal.decide([Query(0, "user", ["item"], {}, 0.0, False)])
+            rehearsal.learn([Answer(0, 1.0, 0.0)])
 
     def _situations(self, queries: Sequence[Query], *, advance: bool) -> Situations:
         _, names, candidates, contexts, times, _ = zip(*queries, strict=True)
@@ -97,11 +107,10 @@ class Bandit(Learning):
         self._freshen()
         people, trainer = self.people, self.trainer
         labels = trainer.featurizer.labels()
-        rows, pure = [people.rows.get(user, 0), 0], Encoder(**vars(trainer.encoder) | {"vectors": np.eye(len(labels), dtype=np.float32)})
+        rows = [people.rows.get(user, 0), 0]
+        pure = replace(trainer.encoder, vectors=np.eye(len(labels), dtype=np.float32), names=np.zeros(len(labels), np.int64))
         headers, items = people.headers[rows], np.tile(np.arange(len(labels), dtype=np.int32), (2, 1))
         headers["count"] = len(labels)
-        headers["minute"] = headers["minute"][0]
-        headers["nameless"] = True
         means, own, shared, *_ = trainer.posterior.predict(
             Situations(headers, items, np.empty((2, 0), TOKEN), people.memories[[0, 0]], pure)
         )

@@ -69,6 +69,11 @@ class Chance:
     def finish_refit(self, result: object | None) -> bool:
         return False
 
+    def share(self) -> bytes:
+        return b""
+
+    def adopt(self, shared: bytes) -> None: ...
+
     def save(self) -> Mapping[str, bytes]:
         return {}
 

@@ -154,6 +154,14 @@ class Learning:
         self.trainer.finish_refit(result if isinstance(result, Challenger) else None)
         return isinstance(result, Challenger)
 
+    def share(self) -> bytes:
+        self._freshen()
+        return pack(**self.trainer.share())
+
+    def adopt(self, shared: bytes) -> None:
+        self._freshen()
+        self.trainer.adopt(unpack(shared), self._trim())
+
     def _refit_if_due(self) -> None:
         if not self.background and self.trainer.due and (refit := self.take_refit()):
             result = None

@@ -14,6 +14,7 @@ from betimes.plugins.inputs.memory import CONTEXT, DISLIKED, FACT, LIKED, MEMORY
 from betimes.plugins.inputs.situations import HEADER
 from betimes.policies.engagement.archive import from_array, to_array
 
+LONGEST_LEAP = 24 * 60  # minutes of drift from one decision to the next, so that a wrong date undoes no learning
 OTHERS_LULL = 1 / 500  # small, as answers may be under way
 MOST_FACTS, MOST_TRAITS = 4, 32  # of a user's latest facts: in memory, and as profile features
 
@@ -34,11 +35,15 @@ def situate(
         headers[b] = people[user]
         headers[b]["count"], headers[b]["minute"] = counts[b], minute_of(times[b])
         headers[b]["lull"] += people[0]["lull"]
+        latest = people[0]["clock"]
+        headers[b]["clock"] = min(headers[b]["minute"], latest + LONGEST_LEAP) if latest else headers[b]["minute"]
         if advance:
+            if not people[user]["private"]:
+                people[0]["clock"] = max(headers[b]["clock"], latest) if latest else headers[b]["clock"]
             people[user]["lull"] += 1
             people[0]["lull"] += 0.0 if people[user]["private"] else OTHERS_LULL
             people[user]["turn"] += 1
-            people[user]["minute"] = headers[b]["minute"]
+            people[user]["minute"], people[user]["clock"] = headers[b]["minute"], headers[b]["clock"]
         for m in range(SLOTS):
             memory[b, m] = memories[user, m]
         for k in range(counts[b]):
@@ -66,7 +71,7 @@ def remember_answers(
 
 class People:
     """Users have row numbers, which are used again once freed. Row 0 stands for anyone unknown, and
-    counts the lull since anyone answered.
+    keeps the clock and the lull since anyone answered.
     """
 
     def __init__(self) -> None:
@@ -82,7 +87,7 @@ class People:
     def add(self, user: str) -> int:
         row = self.rows[user] = self._free.pop() if self._free else len(self.rows) + 1
         self.headers, self.memories = grown(self.headers, row + 1), grown(self.memories, row + 1)
-        self.headers[row] = row, word_hash(user), 0, 0, 0, 0.0, False, False
+        self.headers[row] = row, word_hash(user), 0, 0, 0, 0, 0.0, False
         return row
 
     def remove(self, user: str) -> None:

@@ -86,7 +86,7 @@ class Refit:
         log, encoder, start, featurizer = self.log, self.encoder, self.start, None
         if self.catalog:
             featurizer = self.recipe.new_featurizer()
-            encoder, start = Encoder(featurize(featurizer, *self.catalog)), {}
+            encoder, start = Encoder(featurize(featurizer, *self.catalog), encoder.names), {}
         private = log.headers["private"]
         public = np.flatnonzero(~private)
         encoder = encoder.fitted(log.tokens.take(public[-WINDOW:], 0), log.rewards[public[-WINDOW:]])

@@ -1,13 +1,16 @@
 """The items in words, with all that outside knowledge adds to them."""
 
+import hashlib
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 import orjson
 
 from betimes.plugins.contracts.item import Item, Scalar
 from betimes.plugins.contracts.learner import Fact
+from betimes.plugins.contracts.posterior import Array
 
 # A fact about a user is remembered like an item, so it has a row here, under an id that starts with this.
 FACT_MARK = "\0"
@@ -92,6 +95,11 @@ class Shelf:
                 found |= more
                 subjects += more
         return sorted(found)
+
+    def names(self, rows: Iterable[int]) -> Array:
+        """Hashes of the rows' ids, which are the same in every process."""
+        digests = (hashlib.blake2s(self.ids[row].encode(errors="replace"), digest_size=8).digest() for row in rows)
+        return np.frombuffer(b"".join(digests), np.int64).copy()
 
     def is_shared(self, row: int) -> bool:
         return row not in self._unshared

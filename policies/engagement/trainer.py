@@ -1,6 +1,7 @@
 """The posterior, the log that it learned from, and the refits that replace it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Trainer:
     def __init__(self, recipe: Recipe, shelf: Shelf) -> None:
         self.recipe, self.shelf, self.log = recipe, shelf, Sheet()
         self.featurizer = recipe.new_featurizer()
-        self.encoder = Encoder(featurize(self.featurizer, [], []))
+        self.encoder = Encoder(featurize(self.featurizer, [], []), shelf.names([]))
         self.posterior = recipe.new_posterior(self.encoder.shapes)
         self.start: State = {}
         self.version = 0
@@ -51,8 +52,8 @@ class Trainer:
         rows = sorted(self.shelf.stale)
         self.shelf.stale.clear()
         self.changes += sum(map(self.shelf.is_shared, rows))
-        if self.outgrown and not self.log.length and self.copied is None:
-            self.encoder = Encoder(featurize(self.featurizer, *self._catalog()))
+        if self.outgrown and not (self.log.length or self.version) and self.copied is None:
+            self.encoder = Encoder(featurize(self.featurizer, *self._catalog()), self.shelf.names(range(self.described)))
             self.posterior, self.start = self.recipe.new_posterior(self.encoder.shapes), {}
             return
         self._vectorise(rows)
@@ -62,6 +63,8 @@ class Trainer:
     def _vectorise(self, rows: Sequence[int]) -> None:
         if rows:
             self.encoder.vectors = grown(self.encoder.vectors, len(self.shelf.ids))
+            self.encoder.names = grown(self.encoder.names, len(self.shelf.ids))
+            self.encoder.names[rows] = self.shelf.names(rows)
             self.encoder.vectors[rows] = vectors_of(self.featurizer, list(map(self.shelf.describe, rows)))
 
     def admit(self, rewards: Sequence[float], private: Sequence[bool], *, stop: bool) -> int:
@@ -111,7 +114,7 @@ class Trainer:
         if len(rewards):
             low, high = float(rewards.min()), float(rewards.max())
             self.usual = low - (high - low), high + (high - low)
-        encoder = Encoder(self.encoder.vectors.copy())
+        encoder = Encoder(self.encoder.vectors.copy(), self.encoder.names.copy())
         log = Sheet.of(self.log.state(np.arange(self.copied)))
         return Refit(self.recipe, log, encoder, self.start, self._catalog() if self.outgrown else None)
 
@@ -132,6 +135,28 @@ class Trainer:
         self.posterior, self.encoder, self.start = posterior, challenger.encoder, challenger.start
         if challenger.featurizer is not None:
             self.featurizer.load(challenger.featurizer)
+
+    def share(self) -> dict[str, State]:
+        posterior = getattr(self.posterior, "shared_state", self.posterior.state)()
+        encoder = replace(self.encoder, vectors=self.encoder.vectors[:0], names=self.encoder.names[:0])
+        version = {"version": np.array(self.version)}
+        return {"encoder": encoder.state(), "featurizer": self.featurizer.state(), "posterior": posterior, "version": version}
+
+    def adopt(self, groups: Mapping[str, State], keep: Array) -> None:
+        """Take over what another trainer shared, and rebuild the users' heads from the rows in `keep`."""
+        encoder, ours, theirs = Encoder.from_state(groups["encoder"]), self.featurizer.state(), groups.get("featurizer", {})
+        same = all(np.array_equal(ours.get(name, ()), array) for name, array in theirs.items())
+        if same:
+            encoder.vectors, encoder.names = self.encoder.vectors, self.encoder.names
+        self._adopt(Challenger(encoder, groups["posterior"], {}, theirs))
+        self._vectorise(range(0 if same else len(self.shelf.ids)))
+        self.log, self.version = Sheet.of(self.log.state(keep)), int(groups["version"]["version"])
+        self.described, self.changes = len(self.shelf.ids), 0
+        # The shared effects have had these answers, or soon will.
+        private = self.log.headers["private"].copy()
+        self.log.headers["private"] = True
+        take_in(self.posterior, self.log, np.arange(self.log.length), encoder)
+        self.log.headers["private"] = private
 
     def state(self) -> dict[str, dict[str, State]]:
         """In parts, by how often they change."""

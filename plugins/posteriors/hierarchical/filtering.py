@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from betimes.plugins.contracts.model import Slot
+from betimes.plugins.inputs.memory import DISLIKED, LIKED
 from betimes.plugins.inputs.compiled import Array, compiled, inner
 from betimes.plugins.posteriors.hierarchical.likelihood import evidence, expectation
 from betimes.plugins.posteriors.hierarchical.score import (
-    ANSWERS, ITEMS, EFFECTS, HAZARD, HEADS, NOISE, PROBIT, SIGNALS, SLOPES, TOUCHES, VECTOR,
+    ANSWERS, USERS, ITEMS, EFFECTS, HAZARD, HEADS, NOISE, PROBIT, SIGNALS, SLOPES, TOUCHES, VECTOR,
     Beliefs, Rows, Scratch, for_candidate, for_row, scratch_for,
 )
 from betimes.plugins.posteriors.hierarchical.tastes import (
@@ -42,21 +42,22 @@ def _taste(heads: Array, head: int, changed: float, fresh: float, z: Array, alon
 
 
 @compiled
-def predict(beliefs: Beliefs, rows: Rows, low: float, span: float, tu: Array) -> tuple[Array, ...]:
-    """The parts of an Estimate."""
-    (count, most), slots = rows.items.shape, rows.memory.shape[1]
+def predict(beliefs: Beliefs, rows: Rows, memory: Array, scales: tuple[float, float, float, float], tu: Array) -> tuple[Array, ...]:
+    """The parts of an Estimate. `scales` are the link's low and span, and the rewards' centre and scale."""
+    low, span, centre, scale = scales
+    (count, most), slots = rows.items.shape, memory.shape[1]
     means, own, shared = np.zeros((count, most)), np.zeros((count, most)), np.zeros(count)
     worth = np.zeros((count, most))
     influence = np.zeros((count, most, slots), np.float32)
     scratch, probit = scratch_for(beliefs, rows), beliefs.numbers[PROBIT] > 0
     along = np.empty((3, beliefs.heads.shape[2]), np.float32)
-    memory, attention = rows.memory, rows.attention
-    shares = np.empty(attention.shape[1:], np.float32)
+    attention, pulls = rows.attention, np.empty(slots)
+    shares = np.empty((attention.shape[1], slots), np.float32)
     for b in range(count):
         header = rows.headers[b]
         head = beliefs.head_of[header["user"]] if header["user"] < len(beliefs.head_of) else 0
         status = beliefs.statuses[head]
-        fresh = change_chance(status, beliefs.numbers[HAZARD], header["minute"])
+        fresh = change_chance(status, beliefs.numbers[HAZARD], header["clock"])
         for_row(beliefs, rows, b, scratch, False)
         for h in range(len(shares)):
             total = np.float32(1e-9)
@@ -64,9 +65,12 @@ def predict(beliefs: Beliefs, rows: Rows, low: float, span: float, tu: Array) ->
                 total += attention[b, h, m]
             for m in range(slots):
                 shares[h, m] = attention[b, h, m] / total
+        for m in range(slots):
+            answered = memory[b, m]["kind"] in (LIKED, DISLIKED)
+            pulls[m] = answered * (memory[b, m]["reward"] / scale - centre / scale) / beliefs.numbers[NOISE]
         answers = beliefs.used[ANSWERS]
         by_item = tu[0]**2 * math.log1p((answers / (beliefs.used[ITEMS] + 1) / tu[1])**2)/2
-        by_user = tu[2]**2 * math.log1p((max(answers / beliefs.used[HEADS], header["turn"]) / tu[3])**2)/2
+        by_user = tu[2]**2 * math.log1p((max(answers / (beliefs.used[USERS] + 1), header["turn"]) / tu[3])**2)/2
         common = np.inf
         for k in range(header["count"]):
             mean, variance, of_item, of_pair = for_candidate(beliefs, rows, b, k, scratch, False)
@@ -81,10 +85,12 @@ def predict(beliefs: Beliefs, rows: Rows, low: float, span: float, tu: Array) ->
             common = min(common, min(max(level, 0.0), variance + doubt) * stretch**2)
             # The head's mean is attention over past answers: each counts by its covariance with the candidate.
             for m in range(slots):
-                pull = along[STANDING, 0]
-                for j in range(rows.vectors.shape[1]):
-                    pull += along[STANDING, 1 + j] * memory[b, m, VECTOR + j]
-                pull *= memory[b, m, Slot.REWARD.value] / beliefs.numbers[NOISE]
+                covariance = along[STANDING, 0]
+                if pulls[m]:
+                    about = memory[b, m]["about"]
+                    for j in range(rows.vectors.shape[1]):
+                        covariance += along[STANDING, 1 + j] * rows.vectors[about, j]
+                pull = covariance * pulls[m]
                 for h in range(len(shares)):
                     pull += shares[h, m] * scratch.parts[h]
                 influence[b, k, m] = pull * stretch * span
@@ -137,12 +143,13 @@ def update(beliefs: Beliefs, rows: Rows, ys: Array, first: int, trace: Array) ->
         if not beliefs.head_of[header["user"]]:
             beliefs.head_of[header["user"]] = used[HEADS]
             used[HEADS] += 1
+            used[USERS] += not header["private"]
         head = beliefs.head_of[header["user"]]
         status = beliefs.statuses[head]
         if not status["era"]:
             _copy(heads, head, STANDING, 0, 0)
-            status["era"], status["minute"] = 1, header["minute"]
-        fresh = change_chance(status, beliefs.numbers[HAZARD], header["minute"])
+            status["era"], status["minute"] = 1, header["clock"]
+        fresh = change_chance(status, beliefs.numbers[HAZARD], header["clock"])
         if fresh > status["changed"]:
             _copy(heads, head, CHALLENGER, 0, 0)
         changed = min(status["changed"] + fresh * (1 - status["changed"]), TAKEOVER)
@@ -163,7 +170,7 @@ def update(beliefs: Beliefs, rows: Rows, ys: Array, first: int, trace: Array) ->
         curvature = min(max(bend / total + slope * slope, 1e-4), 1 / (variance + noise))
         _move_effects(beliefs, scratch, slope, curvature)
 
-        status["changed"], status["minute"] = part / total, max(header["minute"], status["minute"])
+        status["changed"], status["minute"] = part / total, max(header["clock"], status["minute"])
         if status["changed"] > TAKEOVER:
             _copy(heads, head, STANDING, head, CHALLENGER)
             status["changed"], status["era"] = 0.0, status["era"] + 1

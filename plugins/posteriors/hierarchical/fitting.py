@@ -6,12 +6,16 @@ import numpy as np
 from scipy import ndimage
 
 from betimes.plugins.inputs.compiled import Array
-from betimes.plugins.posteriors.hierarchical.marginal import design_of
+from betimes.plugins.posteriors.hierarchical.marginal import Design, design_of, likelihood
+from betimes.plugins.posteriors.hierarchical.effects import TERMS
 from betimes.plugins.posteriors.hierarchical.population import Observations, refine
 from betimes.plugins.posteriors.hierarchical.prior import FAMILY, NOISE_GROUP, USUAL, Prior, absorb, head_groups
 from betimes.plugins.posteriors.hierarchical.scales import Sites, fit_scales
-from betimes.plugins.posteriors.hierarchical.score import Beliefs, Rows
+from betimes.plugins.posteriors.hierarchical.score import KEYED, RECALLED, Rows
 from betimes.plugins.posteriors.hierarchical.tuning import T
+
+MOST_ENTRIES = 1_000_000
+CLEAR_GAIN = 3.0  # in log likelihood
 
 
 def _pool(prior: Prior, rows: Rows, trace: Array) -> tuple[Prior, Sites]:
@@ -23,7 +27,7 @@ def _pool(prior: Prior, rows: Rows, trace: Array) -> tuple[Prior, Sites]:
     vectors = np.c_[np.ones(len(items)), rows.vectors[items]]
     groups = head_groups(vectors.shape[1])
     spread = prior.variances[groups]
-    kinds, shares, variety, squares, variances = refine(prior.kinds, prior.shares, float(prior.variety), spread, vectors, seen)
+    kinds, shares, variety, squares, variances = refine(prior.kinds, prior.shares, float(prior.variety), spread, vectors, seen, T['em'] if prior.pooling else 0)
     learned = 1 - variances / spread
     told = learned > 1e-3
     sites = Sites(groups[told.nonzero()[1]], np.sqrt(squares[told]) / learned[told], variances[told] / learned[told])
@@ -32,16 +36,26 @@ def _pool(prior: Prior, rows: Rows, trace: Array) -> tuple[Prior, Sites]:
 
 def _hazard(rows: Rows, trace: Array, span: float) -> float:
     """Changes seen over time watched, starting from one in every USUAL_STAY answers."""
-    users, minutes = np.unique(rows.headers["user"], return_inverse=True)[1], rows.headers["minute"]
+    users, minutes = np.unique(rows.headers["user"], return_inverse=True)[1], rows.headers["clock"]
     each = np.arange(users.max() + 1)
     watched = np.sum(ndimage.maximum(minutes, users, each) - ndimage.minimum(minutes, users, each), dtype=float)
     changes = np.sum(ndimage.maximum(trace["era"], users, each) - 1)
     return float((changes + 0.5) / (max(watched, span) * (1 + 0.5 * T["stay"] / len(users))))
 
 
-def improve(prior: Prior, rows: Rows, ys: Array) -> Prior:
-    span = max(np.ptp(rows.headers["minute"].astype(float)), 60.0)
+def improve(prior: Prior, rows: Rows, ys: Array, *, drift: bool) -> tuple[Prior, Design, Array]:
+    """One round. Also returns the design and the trace that it was based on."""
+    span = max(float(np.ptp(rows.headers["clock"].astype(float))), 60.0)
     beliefs, trace = absorb(prior.beliefs(), rows, ys)
     pooled, sites = _pool(prior, rows, trace)
-    pooled = replace(pooled, rates=np.r_[_hazard(rows, trace, span), prior.rates[1:]])
-    return fit_scales(pooled, design_of(beliefs, rows, ys, trace, bool(prior.probit), 3_000_000), sites, span)
+    design = design_of(beliefs, rows, ys, trace, bool(prior.probit), MOST_ENTRIES)
+    fitted = fit_scales(pooled, design, sites, span, drift=drift)
+    return replace(fitted, rates=np.r_[_hazard(rows, trace, span) * drift, fitted.rates[1:]]), design, trace
+
+
+def recall_helps(prior: Prior, design: Design) -> bool:
+    """Whether the answers are clearly likelier with what is recalled from memory than without."""
+    variances, without = prior.variances, prior.variances
+    without[RECALLED * TERMS : KEYED * TERMS] = 0
+    better, worse = (likelihood(design, v, prior.rates[1:], v[NOISE_GROUP])[0] for v in (variances, without))
+    return better > worse + CLEAR_GAIN

@@ -41,7 +41,7 @@ def _entries(beliefs: Beliefs, rows: Rows, most: int) -> tuple[Array, Array, Arr
     while b < len(rows.headers) and count < most:
         for_row(beliefs, rows, b, scratch, True)
         for_candidate(beliefs, rows, b, 0, scratch, True)
-        touches, minute = scratch.counts[TOUCHES], rows.headers[b]["minute"]
+        touches, minute = scratch.counts[TOUCHES], rows.headers[b]["clock"]
         for t in range(touches + scratch.counts[SIGNALS]):
             for j in range(1, 2 if t < touches else width):
                 if t < touches:
@@ -68,7 +68,7 @@ def _entries(beliefs: Beliefs, rows: Rows, most: int) -> tuple[Array, Array, Arr
 def design_of(beliefs: Beliefs, rows: Rows, ys: Array, trace: Array, probit: bool, most: int) -> Design:
     """From beliefs that have just taken these rows in, and are of no use afterwards. Stops at `most` entries."""
     starts, entries, groups = _entries(beliefs, rows, most)
-    rest = trace["taste"] + rows.network.sum(1)
+    rest = trace["taste"].copy()
     return Design(starts, entries, groups, ys, rest, trace["doubt"].copy(), probit)
 
 

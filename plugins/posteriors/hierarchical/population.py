@@ -32,7 +32,7 @@ def favourites(topics: int) -> Array:
     return np.c_[np.zeros(topics), np.eye(topics) - 1 / topics]
 
 
-def refine(kinds: Array, shares: Array, variety: float, spread: Array, z: Array, seen: Observations) -> Population:
+def refine(kinds: Array, shares: Array, variety: float, spread: Array, z: Array, seen: Observations, rounds: int) -> Population:
     """`spread` holds the variances of users about their kind, and `z` the items' vectors."""
     where, width = (seen.users, seen.items), len(spread)
     outer = (z[:, :, None] * z[:, None, :]).reshape(len(z), -1)
@@ -48,7 +48,7 @@ def refine(kinds: Array, shares: Array, variety: float, spread: Array, z: Array,
         squares = (kinds[:, :, None] * kinds[:, None, :]).reshape(len(kinds), -1)
         return np.asarray(softmax(b @ kinds.T - flat @ squares.T / 2 + np.log(shares), -1))
 
-    for _ in range(T["em"]):
+    for _ in range(rounds):
         chances = chances_of(kinds, shares)
         sum_a, sum_b = (chances.T @ flat).reshape(-1, width, width), chances.T @ b
         shares = (chances.sum(0) + T["share"]) / (len(b) + T["share"] * len(kinds))

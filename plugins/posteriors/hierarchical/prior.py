@@ -55,16 +55,23 @@ class Prior:
     kinds: Array  # [C, D]
     shares: Array  # [C]
     variety: Array  # 0-dimensional
-    probit: Array  # 0-dimensional
+    probit: Array  # likewise
+    pooling: Array  # likewise
 
     @classmethod
-    def vague(cls, topics: int, probit: bool) -> Self:
-        kinds = T["fond"] * favourites(topics)
-        return cls(np.log(USUAL + 1e-9), np.zeros(len(FAMILY)), np.zeros(3), kinds, np.full(topics, 1 / topics), np.array(0.2), np.array(probit))
+    def vague(cls, topics: int, probit: bool, pooling: bool) -> Self:
+        kinds = pooling * T["fond"] * favourites(topics)
+        return cls(np.log(USUAL + 1e-9), np.zeros(len(FAMILY)), np.zeros(3), kinds, np.full(topics, 1 / topics), np.array(0.2), np.array(probit), np.array(pooling))
+
+    @property
+    def used(self) -> Array:
+        """Which groups are part of the model."""
+        groups = np.arange(len(FAMILY))
+        return np.asarray((USUAL[FAMILY] > 0) & (self.pooling | (groups % TERMS >= BY_USER) | (groups >= NOISE_GROUP) | (groups == 0)))
 
     @property
     def variances(self) -> Array:
-        return np.where(USUAL[FAMILY] > 0, np.exp(2 * (self.levels[FAMILY] + self.members)), 0)
+        return np.where(self.used, np.exp(2 * (self.levels[FAMILY] + self.members)), 0)
 
     @property
     def spread(self) -> Array:
@@ -82,7 +89,7 @@ class Prior:
             heads=np.stack([head, head])[None],
             statuses=np.zeros(1, STATUS),
             head_of=np.zeros(0, np.int32),
-            used=np.array([0, 1, 1, 0, 0]),
+            used=np.array([0, 1, 1, 0, 0, 0]),
         )
 
 

@@ -41,32 +41,33 @@ def _answers(design: Design, variances: Tensor, rates: Tensor) -> Tensor:
     return total + slope - slope.detach()
 
 
-def _model(design: Design, sites: Sites, span: float) -> None:
+def _model(design: Design, sites: Sites, span: float, used: Tensor, drifting: bool) -> None:
     level = pyro.sample("level", dist.Normal(torch.tensor(np.log(USUAL + 1e-9)), FAMILY_SPREAD).to_event(1))
     member = pyro.sample("member", dist.Normal(torch.zeros(len(FAMILY)).double(), T["member"]).to_event(1))
     drift = pyro.sample("drift", dist.Normal(torch.tensor(np.log([USUAL_DRIFT / span] * 2)), DRIFT_SPREAD).to_event(1))
-    variances = torch.exp(2 * (level[FAMILY] + member))
-    pyro.factor("answers", _answers(design, variances, drift.exp()))
+    variances = used * torch.exp(2 * (level[FAMILY] + member))
+    pyro.factor("answers", _answers(design, variances, drift.exp() * drifting))
     spread = (variances[sites.groups] + torch.from_numpy(sites.variances)).sqrt()
     pyro.sample("heads", dist.Normal(0, spread).to_event(1), obs=torch.from_numpy(sites.means))
 
 
-def fit_scales(prior: Prior, design: Design, sites: Sites, span: float) -> Prior:
+def fit_scales(prior: Prior, design: Design, sites: Sites, span: float, *, drift: bool) -> Prior:
     """A few steps from the prior toward the most probable scales. Call within `pyro_fit`."""
-    drift = np.log(np.maximum(prior.rates[1:], USUAL_DRIFT / span / 10 if prior.rates[1] else USUAL_DRIFT / span))
-    start = {"level": prior.levels, "member": prior.members, "drift": drift}
+    rates = np.maximum(prior.rates[1:], USUAL_DRIFT / span / 10) if prior.rates[1] else np.full(2, USUAL_DRIFT / span)
+    start = {"level": prior.levels, "member": prior.members, "drift": np.log(rates)}
+    data = design, sites, span, torch.tensor(prior.used * 1.0), drift
     pyro.clear_param_store()
     with pyro.validation_enabled(False):
         guide = AutoDelta(_model, init_loc_fn=init_to_value(values={k: torch.tensor(v) for k, v in start.items()}))
-        guide(design, sites, span)
+        guide(*data)
         # Steps by sign alone suit scales whose evidence differs by orders of magnitude.
         optimiser = torch.optim.Rprop(guide.parameters(), lr=T["lr"], step_sizes=(1e-3, 2*T["lr"]))
         best, fitted = np.inf, start
         for _ in range(T["steps"]):
             optimiser.zero_grad()
-            loss = Trace_ELBO(max_plate_nesting=0).loss_and_grads(_model, guide, design, sites, span)
+            loss = Trace_ELBO(max_plate_nesting=0).loss_and_grads(_model, guide, *data)
             if loss < best:
                 best, fitted = loss, {name: value.numpy().copy() for name, value in guide.median().items()}
             optimiser.step()
-    rates = np.r_[prior.rates[0], np.exp(fitted["drift"])]
+    rates = np.r_[prior.rates[0], np.exp(fitted["drift"]) * drift]
     return replace(prior, levels=fitted["level"], members=fitted["member"], rates=rates)

@@ -21,7 +21,7 @@ FIELDS = KEYED + 2 * (MOST_FIELDS + 1)
 FAINT = 0.05  # a recalled value below this is not worth its arithmetic
 
 NOISE, HAZARD, SHARED_DRIFT, USER_DRIFT, PROBIT = range(5)
-EFFECTS, SLOPES, HEADS, ITEMS, ANSWERS = range(5)
+EFFECTS, SLOPES, HEADS, ITEMS, USERS, ANSWERS = range(6)
 ACTIVE = np.dtype([("key", "i8"), ("value", "f4"), ("field", "i4"), ("head", "i4"), ("slope", "i4")])
 TOUCHED = np.dtype([("slot", "i8"), ("value", "f8")])
 SIGNALS, KEYED_SIGNALS, TOUCHES = range(3)
@@ -43,9 +43,10 @@ class Rows(NamedTuple):
     items: Array
     signals: Array
     vectors: Array
-    memory: Array  # [B, M, VECTOR + T]
+    names: Array
+    memory: Array  # [B, M, VECTOR + T], or empty while nothing is recalled
     attention: Array  # [B, H, M]
-    network: Array  # [B, K], or [B, 0] while the network is left out
+    network: Array  # [B, K], or empty while the network is left out
 
 
 class Scratch(NamedTuple):
@@ -87,15 +88,15 @@ def _effect(
     kept, mean, variance = 0.0, 0.0, np.float64(prior)
     if effect["key"]:
         rate = beliefs.numbers[USER_DRIFT if personal else SHARED_DRIFT]
-        kept = 1 / (1 + rate * max(header["minute"] - effect["minute"], 0))
+        kept = 1 / (1 + rate * max(header["clock"] - effect["minute"], 0))
         mean, variance = kept * effect["mean"], prior + kept * kept * (effect["variance"] - prior)
     if learning and (personal or not header["private"]):
         if not effect["key"]:
             effect["key"], effect["field"], effect["term"] = key, field, term
-            effect["owner"], effect["minute"] = header["user"] if personal else SHARED, header["minute"]
+            effect["owner"], effect["minute"] = header["user"] if personal else SHARED, header["clock"]
             beliefs.used[EFFECTS] += 1
             beliefs.used[ITEMS] += field == CONSTANT and term == BY_ITEM
-        effect["mean"], effect["variance"], effect["minute"] = mean, variance, max(header["minute"], effect["minute"])
+        effect["mean"], effect["variance"], effect["minute"] = mean, variance, max(header["clock"], effect["minute"])
         touch = scratch.touched[scratch.counts[TOUCHES]]
         touch["slot"], touch["value"] = slot, x
         scratch.counts[TOUCHES] += 1
@@ -201,9 +202,9 @@ def for_candidate(
             part, variance = part + np.float32(term[0]), variance + term[1]
         scratch.parts[h] = part
         mean += part
-    for s in range(0 if header["nameless"] else scratch.counts[KEYED_SIGNALS]):
+    for s in range(scratch.counts[KEYED_SIGNALS] if rows.names[item] else 0):
         entry = scratch.active[s]
-        key, x, field = mix(entry["key"], item), entry["value"], entry["field"]
+        key, x, field = mix(entry["key"], rows.names[item]), entry["value"], entry["field"]
         for which in (BY_ITEM, BY_USER_ITEM):
             if beliefs.variances[field, which]:
                 name = key if which == BY_ITEM else mix(key, -2 - header["user"])
