@@ -1,8 +1,10 @@
 description: >-
-  Hal refuses everything, and Ida, on the same walk, takes most of it. The agent learns to leave Hal alone
-  without going quiet on Ida, and a snooze or an opt-out holds at once.
+  Among simulated townspeople, Hal refuses everything, and Ida, on the same walk, takes most of it. The agent
+  learns to leave Hal alone without going quiet on Ida, and a snooze or
+  an opt-out holds at once.
 seeds: 3
 city: {waypoints: 50, places: 120, width: 1200, categories: true}
+people: {count: 10, trips: 120, days: 28, fatigue: 0.5}
 spots:
   home: [47.997, 7.996]
   park: [48.003, 8.004]

@@ -1,28 +1,39 @@
 description: >-
-  Simulated locals, most of them vegetarian, teach the agent for ten days. Then Fay arrives. Her very first
-  suggestion has to draw on what they taught, and by the end of a long weekend it has to know her own taste.
+  Four earlier visitors teach the agent that viewpoints please and souvenir shops do not. Then Fay arrives in
+  another quarter. Her very first decision has to draw on what they taught, and a few days have to reveal
+  that she would rather see museums.
 seeds: 3
-city: {waypoints: 50, places: 90, width: 900, categories: true}
-people: {count: 25, trips: 400, days: 10, vegetarians: 0.9, reluctance: 0, focus: 0.3}
 agent:
-  nearby: {radius_metres: 1000, max_candidates: 90}
-  guards: {min_gap: {minutes: 5}, daily_cap: {limit: 15}}
+  timezone: Europe/Prague
+  guards: {no_repeat: false, daily_cap: {limit: 6}}
 spots:
-  hotel: [47.997, 7.996]
-  market: [48.003, 8.004]
+  old town: [50.0870, 14.4200]
+  castle: [50.0900, 14.4000]
+items:
+  - {id: tower, name: Clock Tower, category: viewpoint, lat: 50.0875, lon: 14.4205}
+  - {id: roof, name: Market Roof, category: viewpoint, lat: 50.0862, lon: 14.4190}
+  - {id: magnets, name: Magnet World, category: souvenirs, lat: 50.0872, lon: 14.4212}
+  - {id: mugs, name: Mugs and More, category: souvenirs, lat: 50.0866, lon: 14.4208}
+  - {id: wall, name: South Wall, category: viewpoint, lat: 50.0893, lon: 14.4006}
+  - {id: crowns, name: Paper Crowns, category: souvenirs, lat: 50.0904, lon: 14.4010}
+  - {id: maps, name: Map Museum, category: museum, lat: 50.0908, lon: 14.3992}
 users:
-  fay:
-    likes: {gallery: 1, bookshop: 1, garden: 1}
+  ada: &visitor
+    likes: {viewpoint: 1, souvenirs: 0}
     timeline:
-      - wait: 11d
+      - repeat: 5
+        steps: [{at: 10:00}, {move: old town}, {at: 15:00}, {move: old town}]
+  bo: *visitor
+  cy: *visitor
+  di: *visitor
+  fay:
+    likes: {museum: 1}
+    timeline:
+      - wait: 6d
       - at: 09:00
-      - move: hotel
-      - expect: {prefers: cafe, over: smokehouse}
-      - repeat: 3
-        steps:
-          - at: 10:00
-          - repeat: 4
-            steps: [{travel: market}, {wait: 1h}, {travel: hotel}, {wait: 1h}]
-      - expect: {prefers: gallery, over: pub}
-expect:
-  - at_most_a_day: 15
+      - move: castle
+      - expect: {prefers: viewpoint, over: souvenirs}
+      - repeat: 6
+        steps: [{at: 13:10}, {move: castle}, {at: 17:20}, {move: castle}, {at: 09:00}, {move: castle}]
+      - expect: {prefers: museum, over: viewpoint}
+      - expect: {suggests: museum, at_least: 6}
