@@ -32,8 +32,6 @@ class NoRepeat(Guard):
     def settled(self, settlement: Settlement, memo: Memo) -> None:
         if settlement.outcome == "refused":
             self._ban(settlement.item, "refused", settlement.at, memo)
-        elif settlement.cause == "credit":  # such as a place that a conversation led to
-            self._ban(settlement.item, "suggested", settlement.at, memo)
         elif settlement.cause == "failure" and (ban := memo.get(settlement.item)) and ban[1] == "suggested":
             # Not lifted at once: an urgent item would be sent again at every fix.
             ban[0] = min(ban[0], settlement.at + 300)

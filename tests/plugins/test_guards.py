@@ -94,13 +94,6 @@ def test_a_refused_item_rests_for_a_month():
     assert ask(agent, 30 * 24, ["p0"]).item
 
 
-def test_an_item_taken_in_a_conversation_rests_like_a_suggested_one():
-    agent = agent_of(["no_repeat"])
-    agent.publish({"type": "credit", "user": "u", "item": "p0"}, at=NOON)
-    assert ask(agent, 11, ["p0"]).vetoes == {"p0": "lately suggested"}
-    assert ask(agent, 12, ["p0"]).item
-
-
 def test_opening_hours_are_those_of_the_place():
     nine_to_five = {"opening_hours": "Mo-Fr 09:00-17:00"}
     items = [
