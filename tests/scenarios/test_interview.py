@@ -3,9 +3,11 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from betimes import Agent
+from betimes.agent.conversation.lessons import tastes
+from betimes.plugins.contracts.dialog import Limit
 from betimes.plugins.contracts.events import Knowledge
 from betimes.scenarios.cast import Cast
-from betimes.scenarios.run import Job, run
 from betimes.scenarios.scenario import load_scenario
 
 
@@ -22,9 +24,13 @@ def test_each_newcomer_answers_a_few_questions_true_to_their_taste():
 
 
 @pytest.mark.slow
-def test_the_answers_save_early_regret():
-    def regret(questions):
-        scenario = load_scenario("help-me-choose").changed({"people": {"questions": questions}})
-        return sum(run(Job(scenario, "agent", seed)).regret for seed in range(2))
-
-    assert regret(5) < regret(0)
+def test_a_stated_taste_moves_the_first_suggestion():
+    items = [{"id": f"{word}{n}", "keywords": [word]} for word in ("jazz", "ramen") for n in range(3)]
+    agent, now = Agent(items=items, config={"guards": []}), datetime(2030, 1, 1, 12, tzinfo=UTC)
+    for wanted, other in (("jazz", "ramen"), ("ramen", "jazz")):
+        users = [f"{wanted} fan {n}" for n in range(100)]
+        wishes = [Limit("keyword", (wanted,)), Limit("keyword", (other,), wanted=False)]
+        agent.engine.step(None, [event for user in users for event in tastes(user, wishes)])
+        ask = {"candidates": [item["id"] for item in items], "at": now, "may_stay_silent": False}
+        decisions = agent.decide_many([ask | {"user": user} for user in users])
+        assert sum(decision.item.startswith(wanted) for decision in decisions) > 65
