@@ -227,6 +227,10 @@ class Desk:
             _new(Settlement, (suggestion.id, user.id, other or suggestion.item, outcome, reward, cause, at)),
         )
 
+    def offered(self, user: User, item: Item, at: float) -> None:
+        """Tell the guards of an item that a dialog put to the user."""
+        self._guards.decided(user, self.occasion(user, at, {}, asked=True), item)
+
     def credit(
         self,
         user: User,

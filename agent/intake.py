@@ -176,6 +176,8 @@ class Intake:
         if event.id and user.repeats(event.id):
             return "duplicate"
         self._desk.choose()
+        if event.offered:
+            self._desk.offered(user, self._catalog.items[event.item], at)
         self._desk.credit(user, event.item, event.context, event.outcome, event.reward, at)
         return None
 

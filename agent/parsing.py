@@ -82,7 +82,7 @@ CHECKS: dict[str, Check] = {
     **dict.fromkeys(("accuracy", "speed", "ttl"), _amount),
     **dict.fromkeys(("at", "snooze_until", "starts", "expires"), parse_time),
     **dict.fromkeys(("context", "attributes", "when"), parse_context),
-    **dict.fromkeys(("opt_out", "test", "delivered", "urgent"), flag),
+    **dict.fromkeys(("opt_out", "test", "delivered", "urgent", "offered"), flag),
     **dict.fromkeys(("name", "category", "opening_hours"), text),
 }
 

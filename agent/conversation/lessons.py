@@ -38,4 +38,13 @@ def settle(user: str, notes: Notes, item: str, outcome: Outcome) -> list[Event]:
         notes.open = False
         return [Feedback(notes.decision, outcome=outcome, user=user)]
     # The id makes a repeat of this turn, as after a crash, count once.
-    return [Credit(user, item, outcome=outcome, context=notes.context, id=f"{notes.id}/{outcome}/{item}")]
+    return [
+        Credit(
+            user,
+            item,
+            outcome=outcome,
+            context=notes.context,
+            id=f"{notes.id}/{outcome}/{item}",
+            offered=True,
+        )
+    ]

@@ -87,6 +87,7 @@ class Credit(NamedTuple):
     context: Context = NO_CONTEXT
     at: float | None = None
     id: str | None = None
+    offered: bool = False  # the item was just put to the user, so the guards count it as asked for
 
 
 class ItemChange(NamedTuple):

@@ -42,8 +42,13 @@ class Client:
 @pytest.fixture
 def serve(tmp_path):
     @asynccontextmanager
-    async def serve(**dialog):
-        config = {"learner": "random", "guards": [], "store": str(tmp_path / "b.db"), "service": {"port": 0}}
+    async def serve(guards=(), **dialog):
+        config = {
+            "learner": "random",
+            "guards": list(guards),
+            "store": str(tmp_path / "b.db"),
+            "service": {"port": 0},
+        }
         async with (
             serving(config | {"dialog": dialog}, virtual_clock=True) as service,
             aiohttp.ClientSession(service.url) as session,
@@ -72,6 +77,15 @@ async def test_a_suggestion_taken_by_its_button_can_be_asked_about_and_counts_on
         assert (await client.say("where is it?"))["text"].startswith("About Salvia.")
         await client.say("yes")
         assert await client.taught() == [("salvia", 1.0)]
+
+
+async def test_a_place_taken_in_a_conversation_is_not_suggested_again_at_once(serve):
+    async with serve(guards=["no_repeat"]) as client:
+        await client.suggest()
+        await client.say("thai")
+        await client.say("yes")
+        request = {"user": "ann", "candidates": ["lime-leaf", "comal"], "may_stay_silent": False}
+        assert list((await client.send("POST", "/v1/decide", request))["vetoes"]) == ["lime-leaf"]
 
 
 async def test_rasas_parse_is_taken_as_it_is(serve):
