@@ -96,15 +96,12 @@ async def main(picture: str) -> None:
             await live(service, city, rng)
             browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = await browser.new_page(
-                viewport={"width": 1440, "height": 940}, device_scale_factor=1.5, timezone_id=ZONE
+                viewport={"width": 1440, "height": 940}, device_scale_factor=1.25, timezone_id=ZONE
             )
             await page.add_init_script("localStorage.tester = 'test-ada'")
             await page.goto(service.url)
             await walk(page, service)
-            shot = Image.open(BytesIO(await page.screenshot())).convert("RGB")
-    shot.quantize(dither=Image.Dither.NONE, method=Image.Quantize.MAXCOVERAGE, kmeans=3).save(
-        picture, optimize=True
-    )
+            Image.open(BytesIO(await page.screenshot())).save(picture, optimize=True)
 
 
 if __name__ == "__main__":

@@ -20,15 +20,24 @@ function plot(periods, { since, step }) {
     shape("line", { x1: 0, x2: "100%", y1: up(share), y2: up(share) }),
     shape("text", { x: -5, y: up(share) }, percent(share)),
   ]);
-  const points = periods.map(([hits, total], index) => total && { x: across((index + 0.5) / periods.length), y: up(hits / total) });
+  const points = periods.map(
+    ([hits, total], index) => total && { x: across((index + 0.5) / periods.length), y: up(hits / total) },
+  );
   const marks = periods.flatMap(([hits, total], index) => {
     if (!total) return [];
-    const [point, before, height] = [points[index], points.slice(0, index).findLast(Boolean), (BARS_REACH * total) / busiest];
-    const title = () => shape("title", {}, `From ${moment(since + index * step)}: ${count(hits)} of ${count(total)}`);
+    const [point, before, height] = [
+      points[index],
+      points.slice(0, index).findLast(Boolean),
+      (BARS_REACH * total) / busiest,
+    ];
+    const title = () =>
+      shape("title", {}, `From ${moment(since + index * step)}: ${count(hits)} of ${count(total)}`);
     const [x, width] = [index + 0.1, 0.8].map((slots) => across(slots / periods.length));
     return [
       shape("rect", { x, width, y: up(height), height: across(height) }, title()),
-      ...(before ? [shape("line", { class: "trend", x1: before.x, y1: before.y, x2: point.x, y2: point.y })] : []),
+      ...(before
+        ? [shape("line", { class: "trend", x1: before.x, y1: before.y, x2: point.x, y2: point.y })]
+        : []),
       shape("circle", { cx: point.x, cy: point.y, r: 2 }, title()),
     ];
   });
@@ -51,5 +60,15 @@ function figure(rate, activity) {
 
 export const refreshActivity = latestOnly(
   () => get("console/activity", byId("span").value),
-  (activity) => byId("activity").replaceChildren(...Object.keys(RATES).map((rate) => figure(rate, activity))),
+  (activity) => {
+    const figures = Object.keys(RATES).map((rate) => figure(rate, activity));
+    const nothing = element(
+      "p",
+      "empty",
+      "Acceptance, silence and delivery appear here. No real user had a decision in this span.",
+    );
+    byId("activity").replaceChildren(
+      ...(activity.rates.silence.some(([, total]) => total) ? figures : [nothing]),
+    );
+  },
 );

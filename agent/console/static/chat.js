@@ -12,14 +12,17 @@ export class Chat {
   }
 
   clear() {
-    const hint = "Drag the blue marker, or click on the map. If the agent has something worth saying, it says it here.";
+    const hint =
+      "Drag the blue marker, or click on the map. If the agent has something worth saying, it says it here.";
     this.#list.replaceChildren(element("li", "empty", hint));
   }
 
   /** Each reply has a `title` and a `press`. Only the latest message can be answered. */
   agent(text, replies = []) {
     const buttons = replies.map(({ title, press }) => button("", press, title));
-    const row = Object.assign(element("div", "replies", ...buttons), { onclick: ({ target }) => target === row || row.remove() });
+    const row = Object.assign(element("div", "replies", ...buttons), {
+      onclick: ({ target }) => target === row || row.remove(),
+    });
     this.#say("agent", text, buttons.length && row);
   }
 

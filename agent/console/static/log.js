@@ -36,7 +36,13 @@ export class Log {
       const { decisions } = await get("v1/decisions", { ...this.#query, limit: PAGE });
       const showing = JSON.stringify([this.#query, decisions.map(({ id, outcome }) => [id, outcome])]);
       // Left alone while nothing has changed, so that the keyboard's focus stays where it is.
-      return showing !== this.#showing && { showing, decisions, item: await lookUp(decisions.map(({ item }) => item)) };
+      return (
+        showing !== this.#showing && {
+          showing,
+          decisions,
+          item: await lookUp(decisions.map(({ item }) => item)),
+        }
+      );
     },
     (page) => page && this.#show(page),
   );
@@ -57,7 +63,14 @@ export class Log {
         decision.item === null ? clipped(decision.reason, "faint") : clipped(item(decision.item).name),
         element("span", `badge ${word}`, word),
       ];
-      return element("li", "", Object.assign(button("", () => this.onPick(decision.id), ...cells), { value: decision.id }));
+      return element(
+        "li",
+        "",
+        Object.assign(
+          button("", () => this.onPick(decision.id), ...cells),
+          { value: decision.id },
+        ),
+      );
     });
     byId("log").replaceChildren(...(rows.length ? rows : [element("li", "empty", "No decisions.")]));
     byId("older").hidden = rows.length < PAGE;

@@ -63,7 +63,8 @@ const inspect = latestOnly(
 const log = new Log((id) => inspect({ id }));
 const tester = new Tester(new Chat(), {
   decided: (id) => Promise.all([inspect({ id }), log.refresh()]),
-  learned: () => Promise.all([inspect(subject.user === tester.id ? subject : { user: tester.id }), log.refresh()]),
+  learned: () =>
+    Promise.all([inspect(subject.user === tester.id ? subject : { user: tester.id }), log.refresh()]),
   offered: async (id) => map.pointAt(id && (await lookUp([id]))(id)),
 });
 
@@ -82,7 +83,10 @@ function afterPlacing(action) {
   action();
 }
 
-const smallTalk = Object.assign(byId("small-talk"), { checked: setup.small_talk, disabled: !setup.small_talk });
+const smallTalk = Object.assign(byId("small-talk"), {
+  checked: setup.small_talk,
+  disabled: !setup.small_talk,
+});
 if (!setup.small_talk) smallTalk.parentElement.title = "Set dialog.smalltalk to a model to turn this on.";
 byId("tester").textContent = tester.id;
 byId("ask").onclick = () => afterPlacing(() => tester.ask());
@@ -103,13 +107,18 @@ onSubmit(byId("filter"), (user) => Promise.all([log.filter(user), inspect({ user
 byId("filter").oninput = ({ target }) => target.value || byId("filter").requestSubmit();
 onSubmit(byId("find"), async (words) => {
   const [, lat, lon] = (words.match(/^(-?\d+(?:\.\d+)?)[,;\s]+(-?\d+(?:\.\d+)?)$/) ?? []).map(Number);
-  const found = Math.abs(lat) <= 90 && Math.abs(lon) <= 180 ? { lat, lon } : await get("console/find", { words });
+  const found =
+    Math.abs(lat) <= 90 && Math.abs(lon) <= 180 ? { lat, lon } : await get("console/find", { words });
   map.centreOn(found);
   map.put(found);
 });
 
 function showHealth({ status, problems = [] }) {
-  Object.assign(byId("health"), { textContent: status, className: `badge ${status}`, title: problems.join("\n") });
+  Object.assign(byId("health"), {
+    textContent: status,
+    className: `badge ${status}`,
+    title: problems.join("\n"),
+  });
 }
 
 every(OFTEN_SECONDS, async () => {

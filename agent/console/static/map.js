@@ -112,15 +112,19 @@ export class PlaceMap {
     if (!this.setup.items) return "The catalog is empty. Start with --items FILE, or POST to /v1/items.";
     if (!this.setup.places) return "No item has a position. Set a context, or press “Suggest something”.";
     if (!inView) return "No place is in view. Zoom out, or find one by name.";
-    return shown < inView ? `Showing ${count(shown)} of ${count(inView)} places in view. Zoom in for all.` : "";
+    return shown < inView
+      ? `Showing ${count(shown)} of ${count(inView)} places in view. Zoom in for all.`
+      : "";
   }
 
   #redraw() {
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
-      const covered = ["legend", "zoom", "map-note"].map(byId).map(({ offsetLeft: left, offsetTop: top, offsetWidth, offsetHeight }) => {
-        return { left, top, right: left + offsetWidth, bottom: top + offsetHeight };
-      });
+      const covered = ["legend", "zoom", "map-note"]
+        .map(byId)
+        .map(({ offsetLeft: left, offsetTop: top, offsetWidth, offsetHeight }) => {
+          return { left, top, right: left + offsetWidth, bottom: top + offsetHeight };
+        });
       this.#dots = draw(this.#canvas, this.#view, this.#scene, covered);
       const { x, y } = this.#view.toScreen(this.position);
       styled(this.#marker, { left: `${x}px`, top: `${y}px` });
@@ -129,14 +133,18 @@ export class PlaceMap {
 
   #pointOf({ clientX, clientY }) {
     const { left, top, width, height } = this.#canvas.getBoundingClientRect();
-    return { x: Math.min(Math.max(clientX - left, 0), width), y: Math.min(Math.max(clientY - top, 0), height) };
+    return {
+      x: Math.min(Math.max(clientX - left, 0), width),
+      y: Math.min(Math.max(clientY - top, 0), height),
+    };
   }
 
   /** Follow a press until it ends. `end` is told whether it was a drag. */
   #track(press, move, end) {
     if (press.button !== 0) return;
     const tracking = new AbortController();
-    const listen = (type, listener) => press.currentTarget.addEventListener(type, listener, { signal: tracking.signal });
+    const listen = (type, listener) =>
+      press.currentTarget.addEventListener(type, listener, { signal: tracking.signal });
     let dragged = false;
     press.currentTarget.setPointerCapture(press.pointerId);
     listen("pointermove", (event) => {
@@ -183,7 +191,8 @@ export class PlaceMap {
 
   #hover(point) {
     const tip = byId("tip");
-    const dot = point && this.#dots.find(({ x, y, radius }) => Math.hypot(x - point.x, y - point.y) < radius + 4);
+    const dot =
+      point && this.#dots.find(({ x, y, radius }) => Math.hypot(x - point.x, y - point.y) < radius + 4);
     tip.hidden = !dot;
     if (!dot) return;
     const { id, name, category, keywords } = dot.place;
@@ -191,7 +200,8 @@ export class PlaceMap {
       element("strong", "", name),
       element("span", "faint", [category, ...keywords].filter(Boolean).join(", ")),
       dot.vetoed && element("span", "refused", `Vetoed: ${this.#scene.decision.vetoes[id]}`),
-      dot.chance !== undefined && element("span", "open", `Chance of being suggested: ${percent(dot.chance)}`),
+      dot.chance !== undefined &&
+        element("span", "open", `Chance of being suggested: ${percent(dot.chance)}`),
     ];
     tip.replaceChildren(...lines.filter(Boolean));
     const [left, above] = [dot.x > this.#view.width / 2, dot.y > this.#view.height / 2];

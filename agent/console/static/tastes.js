@@ -13,6 +13,8 @@ export function showTastes(user, { known, tastes }) {
       const tone = Math.abs(taste.mean) < 0.005 ? "neutral" : taste.mean > 0 ? "accepted" : "refused";
       return { ...taste, figure: signed(taste.mean), tone };
     });
-  const nothing = known ? "The learner reports no tastes for this user." : "Nothing is known of this user yet.";
+  const nothing = known
+    ? "The learner reports no tastes for this user."
+    : "Nothing is known of this user yet.";
   byId("tastes").replaceChildren(estimates.length ? intervals(estimates) : element("p", "empty", nothing));
 }

@@ -42,7 +42,10 @@ export class Tester {
   }
 
   move(position, speed, waive) {
-    return this.#inTurn(() => this.#send({ type: "location", ...position, speed }, waive));
+    return this.#inTurn(async () => {
+      this.chat.remark(`Moved to ${position.lat.toFixed(4)}, ${position.lon.toFixed(4)}.`);
+      await this.#send({ type: "location", ...position, speed }, waive);
+    });
   }
 
   setContext(text, waive) {
@@ -57,7 +60,9 @@ export class Tester {
     return this.#inTurn(async () => {
       this.chat.user("Suggest something");
       await this.#enrol();
-      await this.#decided(await call("POST", "v1/decide", { user: this.id, asked: true, may_stay_silent: false }));
+      await this.#decided(
+        await call("POST", "v1/decide", { user: this.id, asked: true, may_stay_silent: false }),
+      );
     });
   }
 
@@ -65,7 +70,10 @@ export class Tester {
     return this.#inTurn(async () => {
       this.chat.user(title);
       await this.#enrol();
-      const reply = await call("POST", `${userPath("v1", this.id)}/messages`, { text, small_talk: smallTalk });
+      const reply = await call("POST", `${userPath("v1", this.id)}/messages`, {
+        text,
+        small_talk: smallTalk,
+      });
       const answer = ({ title, payload }) => ({ title, press: () => this.say(payload, smallTalk, title) });
       this.chat.agent(reply.text, reply.buttons.map(answer));
       await Promise.all([this.listener.learned(), this.listener.offered(reply.item)]);
@@ -82,7 +90,9 @@ export class Tester {
 
   /** One thing at a time, so that the transcript is in the order in which things happened. */
   #inTurn(action) {
-    return (this.#queue = this.#queue.then(action).catch((error) => this.chat.remark(error.message, "failure")));
+    return (this.#queue = this.#queue
+      .then(action)
+      .catch((error) => this.chat.remark(error.message, "failure")));
   }
 
   /** Before every public route, which would take a name that it does not know for a real user's. */
@@ -91,7 +101,10 @@ export class Tester {
   }
 
   async #send(event, waive) {
-    const { decision, held } = await call("POST", `console/events?waive=${Number(waive)}`, { ...event, user: this.id });
+    const { decision, held } = await call("POST", `console/events?waive=${Number(waive)}`, {
+      ...event,
+      user: this.id,
+    });
     if (decision) await this.#decided(decision);
     else this.chat.remark(`Held back: ${held}.`);
   }
@@ -105,7 +118,10 @@ export class Tester {
   async #hear(act) {
     if (this.#shown.has(act.decision)) return;
     this.#shown.add(act.decision);
-    this.chat.agent(act.text, act.buttons.map((answer) => ({ ...answer, press: () => this.#answer(act, answer) })));
+    this.chat.agent(
+      act.text,
+      act.buttons.map((answer) => ({ ...answer, press: () => this.#answer(act, answer) })),
+    );
     await call("POST", `v1/decisions/${act.decision}/ack`);
     await this.listener.decided(act.decision);
   }
@@ -114,7 +130,8 @@ export class Tester {
     return this.#inTurn(async () => {
       this.chat.user(title);
       const taken = await call("POST", "v1/feedback", { decision: act.decision, user: this.id, outcome });
-      this.chat.remark(`${taken.status === "settled" ? "Learned" : "Too late: it already counts"} as ${taken.outcome}.`);
+      const news = taken.status === "settled" ? "Learned" : "Too late: it already counts";
+      this.chat.remark(`${news} as ${taken.outcome}.`);
       await this.listener.learned();
     });
   }

@@ -8,7 +8,8 @@ const RADIANS = Math.PI / 180;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const wrap = (lon) => ((((lon + 180) % 360) + 360) % 360) - 180;
 const northing = (lat) => Math.asinh(Math.tan(clamp(lat, -MOST_LATITUDE, MOST_LATITUDE) * RADIANS)) / RADIANS;
-const latitude = (north) => clamp(Math.atan(Math.sinh(north * RADIANS)) / RADIANS, -MOST_LATITUDE, MOST_LATITUDE);
+const latitude = (north) =>
+  clamp(Math.atan(Math.sinh(north * RADIANS)) / RADIANS, -MOST_LATITUDE, MOST_LATITUDE);
 
 export class Viewport {
   centre = { lat: 0, lon: 0 };

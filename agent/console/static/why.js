@@ -8,7 +8,8 @@ import { count, counted, moment, percent, signed, standing, timeOfDay } from "./
 const [MOST_CANDIDATES, MOST_MEMORIES, MOST_VETOES, MOST_NAMES] = [5, 8, 20, 8];
 const SELF_EVIDENT = new Set(["daypart", "weekday", "motion"]);
 
-const heading = (title, aside) => element("h3", "heading", element("span", "", title), element("span", "", aside));
+const heading = (title, aside) =>
+  element("h3", "heading", element("span", "", title), element("span", "", aside));
 const more = (hidden) => (hidden > 0 ? ` and ${count(hidden)} more` : "");
 
 function bestCandidates({ candidates, means, spreads, probabilities, chosen }) {
@@ -37,7 +38,8 @@ function summary(decision, item) {
   const { probability, reason, outcome, reward, cause, credited, delivery_detail: detail } = decision;
   const sentences = [
     reason && `${reason[0].toUpperCase()}${reason.slice(1)}.`,
-    decision.candidates.length && `Drawn from ${counted(decision.candidates.length, "candidate")} with a chance of ${percent(probability)}.`,
+    decision.candidates.length &&
+      `Drawn from ${counted(decision.candidates.length, "candidate")} with a chance of ${percent(probability)}.`,
     decision.chosen && !decision.item && `It would have been ${item(decision.chosen).name}.`,
     outcome && reward !== null && `Reward ${signed(reward)}, by ${cause}.`,
     credited && credited !== decision.chosen && `Credited to ${item(credited).name}.`,
@@ -48,7 +50,8 @@ function summary(decision, item) {
 
 function context(decision) {
   const chips = Object.entries(decision.context).map(([key, value]) => {
-    if (key === "hour" && typeof value === "number") return clipped(`local time ${timeOfDay(value)}`, "badge");
+    if (key === "hour" && typeof value === "number")
+      return clipped(`local time ${timeOfDay(value)}`, "badge");
     return clipped(SELF_EVIDENT.has(key) ? `${value}` : `${key}: ${value}`, "badge");
   });
   return element("div", "chips", ...chips);
@@ -57,11 +60,22 @@ function context(decision) {
 function candidates(decision, item) {
   if (!decision.candidates.length) return [];
   const estimate = (label, chosen, { mean, spread, chance }) => {
-    return { label, mean, spread, figure: percent(chance), tone: chosen ? "" : "neutral", className: chosen ? "chosen" : "" };
+    return {
+      label,
+      mean,
+      spread,
+      figure: percent(chance),
+      tone: chosen ? "" : "neutral",
+      className: chosen ? "chosen" : "",
+    };
   };
-  const rows = bestCandidates(decision).map((score) => estimate(item(score.id).name, score.id === decision.chosen, score));
+  const rows = bestCandidates(decision).map((score) =>
+    estimate(item(score.id).name, score.id === decision.chosen, score),
+  );
   if (decision.may_stay_silent) {
-    rows.push(estimate("Stay silent", decision.chosen === null, { mean: 0, spread: 0, chance: decision.silence }));
+    rows.push(
+      estimate("Stay silent", decision.chosen === null, { mean: 0, spread: 0, chance: decision.silence }),
+    );
   }
   return [heading("Candidates", "expected reward, 90% interval · chance"), intervals(rows)];
 }
@@ -79,10 +93,15 @@ function memories(decision, item) {
   const shown = decision.memories.slice(0, MOST_MEMORIES);
   const heaviest = Math.max(...shown.map(({ weight }) => Math.abs(weight)));
   const rows = shown.map(({ kind, about, reward, at, weight }) => {
-    const [sign, tone] = kind !== "answer" ? ["•", "neutral"] : reward > 0 ? ["✓", "accepted"] : ["✗", "refused"];
+    const [sign, tone] =
+      kind !== "answer" ? ["•", "neutral"] : reward > 0 ? ["✓", "accepted"] : ["✗", "refused"];
     const share = styled(element("i", "share"), { width: `${(100 * Math.abs(weight)) / heaviest}%` });
-    const made = row(`${sign} ${kind === "answer" ? item(about).name : about}`, [share], signed(weight), { tone });
-    made.title = [kind, at !== null && moment(at), reward !== null && `reward ${signed(reward)}`].filter(Boolean).join(", ");
+    const made = row(`${sign} ${kind === "answer" ? item(about).name : about}`, [share], signed(weight), {
+      tone,
+    });
+    made.title = [kind, at !== null && moment(at), reward !== null && `reward ${signed(reward)}`]
+      .filter(Boolean)
+      .join(", ");
     return made;
   });
   const list = rows.length ? element("ol", "memories", ...rows) : element("p", "faint", "None.");
@@ -93,7 +112,9 @@ function memories(decision, item) {
 export function showWhy(decision, item, waived) {
   byId("why-about").textContent = decision ? `${decision.user} · ${moment(decision.at)}` : "";
   if (!decision) {
-    byId("why").replaceChildren(element("p", "empty", "Move the test user, or pick a decision from the list."));
+    byId("why").replaceChildren(
+      element("p", "empty", "Move the test user, or pick a decision from the list."),
+    );
     return;
   }
   const title = decision.item === null ? "Stayed silent" : `Suggested ${item(decision.item).name}`;

@@ -22,7 +22,8 @@ const inWords = (options) => {
 
 export const clock = inWords({ timeStyle: "short" });
 export const day = inWords({ day: "numeric", month: "short" });
-export const timeOfDay = (hours) => inWords({ timeStyle: "short", timeZone: "UTC" })(Math.round(3600 * hours));
+export const timeOfDay = (hours) =>
+  inWords({ timeStyle: "short", timeZone: "UTC" })(Math.round(3600 * hours));
 export const moment = (seconds) => `${day(seconds)}, ${clock(seconds)}`;
 
 /** How a decision stands, in one word that is also its style. */
