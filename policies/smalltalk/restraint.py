@@ -31,12 +31,12 @@ PRAISE = (
     r"(?:good|great|nice|fun|lovely|wonderful|interesting|exciting|amazing|fantastic|awesome|cool|tough|hard"
     r"|terrible|awful|bad|sad|rough|frustrating|stressful|exhausting|tiring|funny|sweet|kind)"
 )
-INTERJECTION = r"(?:oh|ah|well|wow|hmm|hi|hey|hello|really|congratulations|thanks|thank you|sorry|ok|okay)"
+INTERJECTION = r"(?:oh|ah|well|wow|hmm|hi|hey|hello|really|congratulations|thanks|thank you|sorry)"
 LEAD = rf"(?:{INTERJECTION}(?: there)? |(?:and|so) )*"
 COURTESY = re.compile(
     rf"{LEAD}(?:{INTERJECTION}(?: there)?|good (?:luck|morning|afternoon|evening|night|for you)"
     r"|me too|i see"
-    rf"|you're welcome|my pleasure|take care|no problem|don't worry|thank you very much|what a (?:shame|pity)"
+    rf"|you're welcome|my pleasure|take care|thank you very much|what a (?:shame|pity)"
     rf"|(?:that )?sounds {DEGREE}(?:like (?:a lot of )?)?{PRAISE}|that's (?:too bad|a shame|a pity)"
     rf"|(?:how|that must be) {DEGREE}{PRAISE}"
     rf"|that's {DEGREE}(?:great|wonderful|interesting|exciting|terrible)"
@@ -51,14 +51,22 @@ FEELING = re.compile(
 )
 QUESTION = re.compile(
     rf"{LEAD}(?:(?:what|how|why|where|when|who)(?:'s)?\b.*\byour?\b"
-    r"|(?:do|did|are|were|have|can|could)(?:n't)? you (?!know|hear|aware|reali[sz]e|notice|see))"
+    r"|(?:do|did|are|were|have|can|could)(?:n't)? you (?!know|hear|aware|reali[sz]e|notice|see|want))"
+)
+YES_OR_NO = re.compile(
+    r"(?:(?:and|but|so) )?(?:is|are|was|do|does|can|could|may|will|should)(?:n't)? (?!you)"
 )
 
 
 def asks_about_a_place(turn: str) -> bool:
-    """Even "I hope so" would be an answer to such a question, so small talk gives none."""
+    """Even "I hope so" would answer such a question, so small talk leaves it alone.
+
+    Any yes-or-no question counts unless it is about the assistant: "Can I bring my dog?"
+    """
     said = words(turn)
-    asks = "?" in turn or not {"is", "are", "do", "does", "can", "what", "when", "where", "how"}.isdisjoint(
+    if any(YES_OR_NO.match(" ".join(words(clause))) for clause in re.split(r"[.,;?!]", turn)):
+        return True
+    asks = "?" in turn or not {"are", "do", "can", "what", "what's", "when", "where", "how"}.isdisjoint(
         said[:1]
     )
     return asks and any(VENUE.fullmatch(word) or word in {"they", "their", "there"} for word in said)

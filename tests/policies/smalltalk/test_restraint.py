@@ -13,6 +13,7 @@ from betimes.policies.smalltalk.restraint import asks_about_a_place, restrain
     [
         "It's open until nine.",
         "Yes.",
+        "Okay, no problem.",
         "No, not on Sundays.",
         "The ramen is great.",
         "luigi's has a garden.",
@@ -53,7 +54,12 @@ def test_a_sentence_that_was_cut_off_is_dropped():
 
 
 def test_questions_about_a_place_are_told_from_chat():
-    assert all(map(asks_about_a_place, ["is it open late", "Do they allow dogs?", "How far is that?"]))
+    assert all(
+        map(
+            asks_about_a_place,
+            ["is it open late", "Do they allow dogs?", "How far is that?", "Hm, can I bring my dog"],
+        )
+    )
     assert not any(map(asks_about_a_place, ["How are you?", "I had a long day at the shop."]))
 
 
