@@ -22,6 +22,7 @@ class Backend(ABC):
     """
 
     problem: str | None = None  # why nothing can be committed just now
+    faults: Sequence[str] = ()  # what is down in a cluster that still serves some users
     waiting = 0  # events and calls that are not committed yet
 
     @abstractmethod

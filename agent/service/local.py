@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -29,14 +30,11 @@ class EngineFault(BetimesError):
     """The engine or a plugin raised. The round was undone."""
 
 
-class LocalBackend(Backend):
-    """Jobs that arrive during one commit share the next."""
+class QueuedBackend(Backend):
+    """Jobs that arrive during one round share the next."""
 
-    def __init__(self, shard: Shard, settings: ServiceSettings, clock: Callable[[], float]) -> None:
-        self._shard, self._clock = shard, clock
-        self._most = settings.service.limits.queue
-        self._refits = RefitProcess(settings.plugins)
-        self._thread = ThreadPoolExecutor(1, "betimes-engine")
+    def __init__(self, most: int) -> None:
+        self._most = most
         self._jobs: list[tuple[Job, int, asyncio.Future[Any]]] = []
         self._arrived = asyncio.Event()
         self._failure: StoreError | None = None
@@ -60,15 +58,6 @@ class LocalBackend(Backend):
         value: Value = await self._enqueue(Call(user, function, args), 1)
         return value
 
-    async def _in_thread(self, function: Callable[..., Value], *args: Any) -> Value:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *args)
-
-    async def run(self, listener: Callable[[News], None]) -> None:
-        duties = [self._rounds(listener), self._tick(), self._retain(), self._refit()]
-        async with asyncio.TaskGroup() as group:
-            for duty in duties:
-                group.create_task(duty)
-
     async def _rounds(self, listener: Callable[[News], None]) -> None:
         while True:
             await self._arrived.wait()
@@ -86,6 +75,33 @@ class LocalBackend(Backend):
                     (future.set_exception if isinstance(result, Exception) else future.set_result)(result)
             if isinstance(self._failure, StoreTaken):
                 raise self._failure
+
+    @abstractmethod
+    async def _round(self, jobs: list[Job], listener: Callable[[News], None]) -> list[Any]:
+        """Each job's result or error."""
+
+    async def close(self) -> None:
+        for _, _, future in self._jobs:
+            future.cancel()
+
+
+class LocalBackend(QueuedBackend):
+    """Each round is one commit."""
+
+    def __init__(self, shard: Shard, settings: ServiceSettings, clock: Callable[[], float]) -> None:
+        super().__init__(settings.service.limits.queue)
+        self._shard, self._clock = shard, clock
+        self._refits = RefitProcess(settings.plugins)
+        self._thread = ThreadPoolExecutor(1, "betimes-engine")
+
+    async def _in_thread(self, function: Callable[..., Value], *args: Any) -> Value:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *args)
+
+    async def run(self, listener: Callable[[News], None]) -> None:
+        duties = [self._rounds(listener), self._tick(), self._retain(), self._refit()]
+        async with asyncio.TaskGroup() as group:
+            for duty in duties:
+                group.create_task(duty)
 
     async def _round(self, jobs: list[Job], listener: Callable[[News], None]) -> list[Any]:
         try:
@@ -138,8 +154,7 @@ class LocalBackend(Backend):
                 log.info("A refit has ended.", extra={"adopted": bool(adopted)})
 
     async def close(self) -> None:
-        for _, _, future in self._jobs:
-            future.cancel()
+        await super().close()
         self._refits.close()
         try:
             await self._in_thread(self._shard.store.close)

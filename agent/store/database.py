@@ -131,8 +131,11 @@ class Database:
             )
             yield connection
 
-    def occupy(self) -> ExitStack:
-        """Be the only server of this store until the result is closed or the process dies."""
+    def occupy(self, *, shared: bool = False) -> ExitStack:
+        """Be the only server of this store until the result is closed or the process dies.
+
+        The processes of a cluster, which is always on PostgreSQL, hold that right `shared`.
+        """
         with self.explaining(), ExitStack() as held:
             if self.path:
                 lock = held.enter_context(
@@ -146,7 +149,8 @@ class Database:
             else:
                 connection = self.engine.connect()
                 held.callback(connection.invalidate)
-                if connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_OCCUPIED))):
+                take = sa.func.pg_try_advisory_lock_shared if shared else sa.func.pg_try_advisory_lock
+                if connection.scalar(sa.select(take(_OCCUPIED))):
                     connection.commit()
                     return held.pop_all()
         raise StoreTaken(f"Another process is using the store {self.name}. Stop it, or name another store.")

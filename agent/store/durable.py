@@ -52,7 +52,7 @@ class RecordedEngine(Engine):
         return step
 
 
-def _prefix(database: Database) -> str:
+def store_prefix(database: Database) -> str:
     """Each store has its own, so that a button from another store's days settles nothing here."""
     with database.alone() as connection:
         prefix = connection.scalar(sa.select(properties.c.value).where(properties.c.name == "prefix"))
@@ -93,7 +93,7 @@ class DurableEngine:
         try:
             self._occupy()
             self._lease = Lease(self.database, self.buckets)
-            self._prefix = _prefix(self.database)
+            self._prefix = store_prefix(self.database)
             self._restore(rebuild)
             if items is not None:
                 self._file(items)

@@ -91,6 +91,11 @@ class Learning:
         """Whether the learner knows anything that the stored snapshot lacks."""
         return bool(self.tail or self.outdated or self._snapshot.coming)
 
+    @property
+    def begun(self) -> int:
+        """The position of the latest snapshot, whether or not it has been written to its end."""
+        return int(self._snapshot.coming["position"]) if self._snapshot.coming else self.position
+
     def _due(self) -> bool:
         tail, rested = max(self.tail, min(DUE) * self.outdated), time.monotonic() - self._begun_at
         return any(tail >= entries and self._cost <= rested * share for entries, share in DUE.items())

@@ -97,7 +97,7 @@ open_decisions = sa.Table(
     sa.Column("state", sa.LargeBinary, nullable=False),
 )
 
-# Every call that changed the learner, in order. Calls about the catalog have no bucket.
+# Every call that changed the learner, in order. Calls about shared items have no bucket.
 journal = sa.Table(
     "journal",
     metadata,

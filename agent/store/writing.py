@@ -104,7 +104,7 @@ def _journal_row(entry: Entry, now: float) -> Record:
     user, call, arguments = entry
     return {
         "user_id": user,
-        "bucket": None if user is None or call == "put_items" else bucket_of(user),
+        "bucket": None if user is None else bucket_of(user),
         "stored_at": now,
         "call": call,
         "number": arguments[0] if call in _ABOUT_A_DECISION else None,

@@ -14,13 +14,13 @@ routes = web.RouteTableDef()
 @routes.get("/health")
 @for_anyone
 async def get_health(request: web.Request) -> web.Response:
-    """Say "ok", "degraded" while a sink fails, or "unavailable" with 503 while the store does.
+    """Say "ok", "degraded" while a sink or a shard fails, or "unavailable" with 503 while the store does.
 
     The operator is also told why.
     """
     service = request.app[SERVICE]
     down = service.backend.problem
-    problems = [*filter(None, [down]), *service.dispatcher.faults.values()]
+    problems = [*filter(None, [down]), *service.backend.faults, *service.dispatcher.faults.values()]
     status = "unavailable" if down else "degraded" if problems else "ok"
     told = {"problems": problems} if service.gate.is_operator(request) else {}
     return reply({"status": status} | told, 503 if down else 200)
