@@ -26,7 +26,7 @@ class StoreTaken(StoreError):
     """Another process writes to the store."""
 
 
-def _parse(location: str | Path) -> sa.URL:
+def parse_location(location: str | Path) -> sa.URL:
     if "://" not in str(location):
         return sa.URL.create("sqlite", database=str(Path(location).expanduser()))
     try:
@@ -49,7 +49,7 @@ class Database:
     """A store at a path or URL. Opening one takes no lease, so it is safe while the store is served."""
 
     def __init__(self, location: str | Path, *, create: bool = True) -> None:
-        url = _parse(location)
+        url = parse_location(location)
         self.path = Path(str(url.database)).resolve() if url.drivername == "sqlite" else None
         self.name = str(self.path or url.set(drivername="postgresql", query={}))
         self._upserts: dict[sa.Table, str] = {}
