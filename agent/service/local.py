@@ -20,6 +20,7 @@ from betimes.plugins.errors import BetimesError
 TICK_SECONDS = 0.5
 # A round of this many events takes no more jobs, so that a backlog is answered bit by bit.
 ROUND_EVENTS = 2000
+REFIT_BEGUN, REFIT_ENDED = "A refit has begun.", "A refit has ended."
 
 Value = TypeVar("Value")
 
@@ -150,8 +151,9 @@ class LocalBackend(QueuedBackend):
         while True:
             await asyncio.sleep(TICK_SECONDS)
             if job := await self._chore(self._shard.take_refit):
+                log.info(REFIT_BEGUN)
                 adopted = await self._chore(self._shard.finish_refit, await self._refits.run(job))
-                log.info("A refit has ended.", extra={"adopted": bool(adopted)})
+                log.info(REFIT_ENDED, extra={"adopted": bool(adopted)})
 
     async def close(self) -> None:
         await super().close()

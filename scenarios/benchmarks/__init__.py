@@ -1,0 +1,1 @@
+"""Measurements of learning quality and of speed, on synthetic inputs."""
