@@ -1,11 +1,12 @@
 """What a step of the engine gives back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from betimes.agent.decision import Decision, Hold
 from betimes.agent.journal import Entry
+from betimes.agent.users import Position
 from betimes.plugins.contracts.act import Act, Settlement
 
 Record = dict[str, Any]
@@ -25,6 +26,7 @@ class Changes:
     open: Mapping[str, Record | None]
     items: Mapping[str, Record | None]
     journal: Sequence[Entry]
+    positions: Mapping[str, Position | None] = field(default_factory=dict)  # which `users` leave out
 
 
 NO_CHANGES = Changes(0, (), {}, {}, {}, ())

@@ -65,6 +65,7 @@ class Desk:
         if at < user.held_until and user.held and not self._catalog.urgent:
             self.step.holds.append(_new(Hold, (user.id, at, user.held)))
             return
+        self.changed[user.id] = user
         occasion = self.occasion(user, at, given)
         passed, vetoes, hold, user.held_until = self._guards.shortlist(user, occasion, None, requested=False)
         if not passed and (hold or not vetoes):

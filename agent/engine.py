@@ -140,6 +140,7 @@ class Engine:
             )
         else:
             desk.changed.clear()
+            self._intake.moved.clear()
             if len(self.users) > self._max_users:
                 for id in self.users.surplus(self._max_users, 0, stored=False):
                     self._journal.forget(id)
@@ -176,7 +177,8 @@ class Engine:
         changes = Changes(
             number=self._desk.number,
             erased=self._intake.erased,
-            users={id: user.record() for id, user in self._desk.changed.items()},
+            users={id: user.state() for id, user in self._desk.changed.items()},
+            positions={id: user.position() for id, user in self._intake.moved.items()},
             open={id: None if each is None else each.record() for id, each in self.ledger.changed.items()},
             items={
                 id: None if item is None else item_record(item)
@@ -185,13 +187,13 @@ class Engine:
             journal=self._journal.entries,
         )
         self._intake.erased, self._intake.changed_items, self._journal.entries = [], {}, []
-        self._desk.changed, self.ledger.changed = {}, {}
+        self._desk.changed, self._intake.moved, self.ledger.changed = {}, {}, {}
         return changes
 
     def missing(self, events: Iterable[Event]) -> set[str]:
         """The users of these events that are not in memory. Restore those that are stored, then step."""
-        named = {getattr(event, "user", None) for event in events}
-        return {id for id in named if id is not None and id not in self.users}
+        users = self.users
+        return {id for event in events if (id := getattr(event, "user", None)) not in users and id}
 
     def restore_users(self, records: Iterable[Mapping[str, Any]]) -> None:
         for record in records:

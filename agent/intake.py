@@ -49,6 +49,7 @@ class Intake:
         self._context_seconds, self._durable = settings.context_minutes * 60, durable
         self.latest = 0.0  # the last time that the clock was read
         self.erased: list[str] = []
+        self.moved: dict[str, User] = {}
         self.changed_items: dict[str, Item | None] = {}
         self.handlers: dict[type, Callable[[Any, float], Skip | None]] = {
             Location: self._location,
@@ -75,19 +76,21 @@ class Intake:
         if expired := self._catalog.long_expired(now):
             self._items(ItemChange(remove=expired), now)
 
-    def user(self, id: str) -> User:
-        """The user, new if need be, and marked as changed."""
+    def user(self, id: str, changing: bool = True) -> User:
+        """The user, new if need be, and marked as changed if they are new or about to change."""
         if id in self._desk.busy:
             self._desk.choose()
         users = self._users
         user = users.get(id)
         if user is None:
             user = users[id] = User(id)
+            changing = True
         else:
             users.move_to_end(id)
         if self._durable:
             user.used = self.latest
-            self._desk.changed[id] = user
+            if changing:
+                self._desk.changed[id] = user
         return user
 
     def _request(self, request: Request, at: float) -> None:
@@ -98,7 +101,8 @@ class Intake:
         return at if self._desk.now is None else self._desk.now
 
     def _location(self, event: Location, at: float) -> Skip | None:
-        user = self.user(event.user)
+        # Most fixes change nothing but the position. The desk marks the user if it does more than hold.
+        user = self.user(event.user, event.id is not None)
         if event.id and user.repeats(event.id):
             return "duplicate"
         if user.opt_out:  # their position serves no purpose, so it is not kept
@@ -106,6 +110,7 @@ class Intake:
             return None
         if not take_fix(user, event, at):
             return "late"
+        self.moved[user.id] = user
         if user.watched:
             self._desk.watch(user)
         self._desk.consider(user, self._present(at), event.context)
@@ -131,8 +136,8 @@ class Intake:
         if take_profile(user, event, at):
             self._desk.choose()
             self._journal.put_profile(user.id, user.features, user.test)
-        if user.opt_out:
-            user.fix = None
+        if user.opt_out and user.fix:
+            user.fix, self.moved[user.id] = None, user
         return None
 
     def _open(self, decision: str, user: str | None) -> Suggestion | None:
@@ -202,6 +207,7 @@ class Intake:
             self._items(ItemChange(remove=owned), at)
         self._journal.forget(event.user)
         self._desk.changed.pop(event.user, None)
+        self.moved.pop(event.user, None)
         self._desk.step.erase(event.user)
         if self._durable:
             self.erased.append(event.user)

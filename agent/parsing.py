@@ -3,6 +3,7 @@
 It lies on the hot path of every interface, so it is plain Python with the usual case tested first.
 """
 
+import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import datetime
@@ -62,17 +63,26 @@ def _context_changes(value: Any, key: str) -> dict[str, Any]:
     return parse_context(value, key, keep_none=True)
 
 
+def _latitude(value: Any, key: str) -> float:
+    return value if type(value) is float and -90 <= value <= 90 else number(value, key, -90, 90)
+
+
+def _longitude(value: Any, key: str) -> float:
+    return value if type(value) is float and -180 <= value <= 180 else number(value, key, -180, 180)
+
+
 def _amount(value: Any, key: str) -> float:
     return number(value, key, 0, 1e9)
 
 
 # A field has the same meaning wherever it appears. Those not named here are ids or short names.
 CHECKS: dict[str, Check] = {
-    "lat": lambda value, key: number(value, key, -90, 90),
-    "lon": lambda value, key: number(value, key, -180, 180),
+    "lat": _latitude,
+    "lon": _longitude,
     "timezone": lambda value, key: zone_name(value),
+    # Interned, because a large catalog has few distinct words and would else hold each many times.
     "keywords": lambda value, key: tuple(
-        text(word, "A keyword") for word in listed(value, key, MAX_KEYWORDS)
+        sys.intern(text(word, "A keyword")) for word in listed(value, key, MAX_KEYWORDS)
     ),
     "put": lambda value, key: parse_each(parse_item, listed(value, key, MAX_CANDIDATES), "Item"),
     "remove": lambda value, key: [name(id, "An id to remove") for id in listed(value, key, MAX_CANDIDATES)],
@@ -130,6 +140,11 @@ EVENTS = {
 ITEM_KEYS = [field.name for field in fields(Item)]
 _ITEM = _Form("An item", ITEM_KEYS, ["id"])
 _FEEDBACK_KEYS = frozenset(Feedback._fields)
+_LOCATION_KEYS = frozenset(("type", *Location._fields))
+_LOCATION_OPTIONS = [
+    (Location._fields.index(key), key, EVENTS["location"][1].checks[key]) for key in Location._field_defaults
+]
+_NO_OPTIONS = tuple(Location._field_defaults.values())
 _REQUEST_KEYS = frozenset(Request._fields) - {"zone"}
 
 
@@ -163,8 +178,25 @@ def item_record(item: Item) -> dict[str, Any]:
     return record
 
 
+def _location(data: dict[str, Any]) -> Location | None:
+    """What its form would give, at half the cost, or None if its keys are wrong. Most events are these."""
+    user, lat, lon = data.get("user"), data.get("lat"), data.get("lon")
+    if user is None or lat is None or lon is None:
+        return None
+    values = [name(user, "user"), _latitude(lat, "lat"), _longitude(lon, "lon"), *_NO_OPTIONS]
+    if len(data) > 4:  # those three and the type
+        if not _LOCATION_KEYS.issuperset(data):
+            return None
+        for place, key, check in _LOCATION_OPTIONS:
+            if (value := data.get(key)) is not None:
+                values[place] = check(value, key)
+    return tuple.__new__(Location, values)
+
+
 def parse_event(data: Any) -> Event:
     label = data.get("type") if isinstance(data, dict) else None
+    if label == "location" and (location := _location(data)):
+        return location
     if not isinstance(label, str) or label not in EVENTS:
         hint = did_you_mean(str(label)[:60], EVENTS)
         raise InputError(f"An event must be a mapping with a known 'type', not {label!r:.60}. {hint}")

@@ -1,6 +1,7 @@
 """How events change what is known of a user, and the context that follows from it."""
 
 from datetime import datetime, tzinfo
+from math import trunc
 from zoneinfo import ZoneInfo
 
 from betimes.agent.users import User
@@ -23,16 +24,20 @@ def take_fix(user: User, event: Location, at: float) -> bool:
     """False if the fix is no newer than the one held."""
     # Rounded to about 10 m, which is all that the job needs.
     lat, lon = round(event.lat * 1e4) / 1e4, round(event.lon * 1e4) / 1e4
-    old, new = user.fix, Fix(lat, lon, event.accuracy or 0.0, at)
-    if old and (at < old.at or new == old):
-        return False
-    user.fix, user.speed = new, event.speed
-    if old and event.speed is None and 10 <= at - old.at <= FRESH_SECONDS:
-        # Movement within the fixes' error is no movement.
-        moved = metres(old.lat, old.lon, new.lat, new.lon) - max(old.accuracy, new.accuracy, ROUNDING_METRES)
-        user.speed = max(moved, 0) / (at - old.at)
-    if not old or int(old.lat * 100) != int(new.lat * 100) or int(old.lon * 100) != int(new.lon * 100):
-        user.zone_here, user.held_until = zone_at(lat, lon), 0
+    accuracy, speed, old = event.accuracy or 0.0, event.speed, user.fix
+    new, crossed = tuple.__new__(Fix, (lat, lon, accuracy, at)), True
+    if old:
+        old_lat, old_lon, old_accuracy, then = old
+        if at < then or new == old:
+            return False
+        if speed is None and 10 <= at - then <= FRESH_SECONDS:
+            # Movement within the fixes' error is no movement.
+            moved = metres(old_lat, old_lon, lat, lon) - max(old_accuracy, accuracy, ROUNDING_METRES)
+            speed = moved / (at - then) if moved > 0 else 0.0
+        crossed = trunc(old_lat * 100) != trunc(lat * 100) or trunc(old_lon * 100) != trunc(lon * 100)
+    user.fix, user.speed = new, speed
+    if crossed and (zone := zone_at(lat, lon)) != user.zone_here:
+        user.zone_here, user.held_until = zone, 0
     return True
 
 

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from hashlib import blake2b
 from operator import attrgetter
@@ -12,6 +12,8 @@ from betimes.plugins.contracts.guard import Fix, Memo
 from betimes.plugins.contracts.item import Scalar
 
 RECENT_IDS = 256
+
+Position = tuple[float, float, float, float, float | None]  # a fix, and the speed
 
 
 @dataclass(slots=True, eq=False)
@@ -48,12 +50,16 @@ class User:
         self.recent_ids = self.recent_ids[-8 * (RECENT_IDS - 1) :] + digest
         return False
 
+    def position(self) -> Position | None:
+        return self.fix and (*self.fix, self.speed)
+
+    def state(self) -> dict[str, Any]:
+        """All but the position. It shares its parts with this user, so write it out before the next step."""
+        return {key: value for key, value in zip(_STORED, _read_stored(self), strict=True) if value}
+
     def record(self) -> dict[str, Any]:
-        """Fit for JSON. It shares its parts with this user, so write it out before the next step."""
-        record = {key: value for key, value in zip(_STORED, _read_stored(self), strict=True) if value}
-        if self.fix:
-            record["fix"], record["speed"] = list(self.fix), self.speed
-        return record
+        """Fit for JSON."""
+        return placed(self.state(), self.position())
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "User":
@@ -63,8 +69,14 @@ class User:
         return user
 
 
-_STORED = [part.name for part in fields(User) if part.name not in ("open", "watched", "used", "held_until")]
+_APART = ("fix", "speed", "open", "watched", "used", "held_until")
+_STORED = [part.name for part in fields(User) if part.name not in _APART]
 _read_stored = attrgetter(*_STORED)
+
+
+def placed(state: dict[str, Any], position: Sequence[Any] | None) -> dict[str, Any]:
+    """A user's record, from its two parts."""
+    return state | {"fix": list(position[:4]), "speed": position[4]} if position else state
 
 
 class Users(OrderedDict[str, User]):

@@ -79,6 +79,9 @@ def _nested_beyond(body: bytes, limit: int) -> bool:
         return False
     marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_BRACKETS)
     brackets = _STRINGS.sub(b"", marks.replace(b'""', b""))
+    # Taking out the innermost objects lowers the depth by one at most, and empties a list of events.
+    if len(brackets.replace(b"{}", b"")) < 2 * limit:
+        return False
     return max(accumulate(1 if mark in b"[{" else -1 for mark in brackets), default=0) > limit
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,8 @@ from betimes.plugins.errors import BetimesError, InputError
 _ALONE, _OCCUPIED = 0xBE71_0001, 0xBE71_0002
 # A server that has vanished must give an error within seconds, or the service would hang with it.
 _POSTGRES = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+_ROWS = 128  # in one statement to SQLite, which keeps a prepared statement for each number of rows
+_SQLITE = {"cached_statements": 4 * _ROWS}
 
 
 class StoreError(BetimesError):
@@ -68,7 +71,9 @@ class Database:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if not self.path.exists():
                 self.path.touch(mode=0o600)
-            engine = sa.create_engine(url.set(database=str(self.path)), hide_parameters=True)
+            engine = sa.create_engine(
+                url.set(database=str(self.path)), hide_parameters=True, connect_args=_SQLITE
+            )
             sa.event.listen(engine, "connect", _prepare_sqlite)
             return engine
         url = url.update_query_dict({key: str(url.query.get(key, value)) for key, value in _POSTGRES.items()})
@@ -162,10 +167,20 @@ class Database:
         if table not in self._upserts:
             insert = (sqlite.insert if self.path else postgresql.insert)(table)
             changes = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
-            statement = insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
-            self._upserts[table] = str(statement.compile(self.engine))
+            upsert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+            self._upserts[table] = str(upsert.compile(self.engine))
         # Handing the driver tuples costs a third of what SQLAlchemy's named parameters do.
-        connection.exec_driver_sql(self._upserts[table], list(rows))
+        statement = self._upserts[table]
+        if not self.path:
+            connection.exec_driver_sql(statement, list(rows))
+            return
+        # sqlite3 gives up the interpreter's lock for each statement, and must wait to get it back.
+        one = f"({', '.join('?' * len(table.c))})"
+        for start in range(0, len(rows), _ROWS):
+            some = rows[start : start + _ROWS]
+            connection.exec_driver_sql(
+                statement.replace(one, ",".join([one] * len(some))), tuple(chain(*some))
+            )
 
     def scrub(self) -> None:
         """Get deleted rows out of SQLite's write-ahead log. PostgreSQL does the like when it vacuums."""

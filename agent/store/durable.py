@@ -19,8 +19,9 @@ from betimes.agent.store.database import Database, StoreError, StoreTaken
 from betimes.agent.store.learning import Learning, fingerprint
 from betimes.agent.store.lease import Lease
 from betimes.agent.store.records import Records
-from betimes.agent.store.schema import BUCKETS, in_shard, open_decisions, properties, users
+from betimes.agent.store.schema import BUCKETS, fixes, in_shard, open_decisions, properties, users
 from betimes.agent.store.writing import Done, beginning, chunks, note_deliveries, write_steps
+from betimes.agent.users import placed
 from betimes.plugins.contracts.events import Event
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.contracts.learner import Fact
@@ -28,7 +29,14 @@ from betimes.plugins.registry import Registry
 
 Write = Callable[[sa.Connection], object]
 
-_STATES = sa.select(users.c.state).where(users.c.user_id.in_(sa.bindparam("ids", expanding=True)))
+_USERS = sa.select(users.c.state, *fixes.c["lat", "lon", "accuracy", "at", "speed"]).outerjoin_from(
+    users, fixes, fixes.c.user_id == users.c.user_id
+)
+_NAMED = _USERS.where(users.c.user_id.in_(sa.bindparam("ids", expanding=True)))
+
+
+def _user_parts(rows: Iterable[Sequence[Any]]) -> Iterator[tuple[Record, Sequence[Any] | None]]:
+    return ((orjson.loads(row[0]), None if row[1] is None else row[1:]) for row in rows)
 
 
 class RecordedEngine(Engine):
@@ -121,13 +129,10 @@ class DurableEngine:
             shards=self._shards,
         )
         ours = sa.select(open_decisions.c.state).where(in_shard(open_decisions, self.buckets))
-        theirs = sa.select(users.c.state).where(
-            users.c.user_id.in_(ours.with_only_columns(open_decisions.c.user_id))
-        )
+        theirs = _USERS.where(users.c.user_id.in_(ours.with_only_columns(open_decisions.c.user_id)))
         with self.database.reading() as connection:
-            suggestions, people = (
-                [orjson.loads(s) for s in connection.scalars(query)] for query in (ours, theirs)
-            )
+            suggestions = [orjson.loads(state) for state in connection.scalars(ours)]
+            people = [placed(*parts) for parts in _user_parts(connection.execute(theirs))]
         engine.restore(self._lease.next_number, suggestions, people)
         self._engine = engine
         # A library's agent must decide as if it had never stopped, so it parks nobody just for a restart.
@@ -173,15 +178,24 @@ class DurableEngine:
     def load_users(self, ids: Iterable[str]) -> None:
         engine = self.engine
         missing = {id for id in ids if id not in engine.users}
-        # The store is behind for a user who was changed and unloaded since the last commit.
-        for step, _ in reversed(engine.unsaved):
-            engine.restore_users(step.changes.users[id] for id in missing & step.changes.users.keys())
-            missing = missing.difference(step.changes.users, step.changes.erased)
-        for some in chunks(missing):
+        if not missing:
+            return
+        states: dict[str, Record] = {}
+        positions: dict[str, Sequence[Any] | None] = {}
+        unsaved = [done.step.changes for done in engine.unsaved]
+        for some in chunks(missing.difference(*(changes.erased for changes in unsaved))):
             with self.changing(), self.database.transaction() as connection:
-                states = [orjson.loads(state) for state in connection.scalars(_STATES, {"ids": some})]
-                self.learning.parking.wake(connection, (state["id"] for state in states))
-                engine.restore_users(states)
+                for state, position in _user_parts(connection.execute(_NAMED, {"ids": some})):
+                    states[state["id"]], positions[state["id"]] = state, position
+                self.learning.parking.wake(connection, states.keys() & some)
+        # The store is behind for a user who was changed and unloaded since the last commit.
+        for changes in unsaved:
+            for id in changes.erased:
+                states.pop(id, None)
+                positions.pop(id, None)
+            states |= {id: changes.users[id] for id in missing & changes.users.keys()}
+            positions |= {id: changes.positions[id] for id in missing & changes.positions.keys()}
+        engine.restore_users(placed(state, positions.get(id)) for id, state in states.items())
 
     def load(self, events: Iterable[Event]) -> None:
         self.load_users(self.engine.missing(events))

@@ -117,12 +117,13 @@ class Learning:
         """
         if not self._snapshot.coming:
             self.parking.park(connection, active)
-        started = time.thread_time()
-        if now or (not self._snapshot.coming and self._due()):
+        begins = now or (not self._snapshot.coming and self._due())
+        writes = begins or self._snapshot.coming
+        started = time.thread_time() if writes else 0  # a system call, which most commits can do without
+        if begins:
             self._begin(connection)
         # The longer since the last commit, the fewer clients a larger share can hold up.
         pieces = sys.maxsize if now else min(32, 1 + int((time.monotonic() - self._kept_at) / 0.02))
-        writes = self._snapshot.coming
         if header := self._snapshot.proceed(connection, pieces):
             self.parking.advance(connection)
             self.position = header["position"]

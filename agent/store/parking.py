@@ -15,6 +15,8 @@ from betimes.agent.store.schema import bucket_of, in_shard, parked
 from betimes.agent.store.writing import chunks
 from betimes.plugins.contracts.learner import Learner
 
+FEW, MOST = 10, 200  # users parked with one commit
+
 _STATES = (
     sa.select(*parked.c["user_id", "state"])
     .where(
@@ -36,6 +38,7 @@ class Parking:
         self.generation = 0  # of the latest snapshot; 0 while learning from nothing
         self.present: set[str] = set()  # the users that the learner has in memory
         self.idle: list[str] = []  # to be parked, unless they come back first
+        self._lately = 0  # how many fell idle since the last commit
 
     def _resume(self, connection: sa.Connection, users: Iterable[str], latest: int) -> None:
         for some in chunks(user for user in users if user not in self.present):
@@ -56,12 +59,13 @@ class Parking:
         self.present.difference_update(step.changes.erased)
         self.present |= _named(step.changes.journal)
         self.idle += step.unloaded
+        self._lately += len(step.unloaded)
 
     def park(self, connection: sa.Connection, active: Collection[str]) -> None:
-        """A few at a time, since decisions wait meanwhile, and more when they pile up."""
+        """As many as have just fallen idle, and a few of any backlog, since decisions wait meanwhile."""
+        count, self._lately = min(self._lately, max(MOST, len(self.idle) // 100)) + FEW, 0
         if not self.idle or not self.generation:
             return
-        count = max(20, len(self.idle) // 10)
         leaving = [
             user for user in dict.fromkeys(self.idle[:count]) if user in self.present and user not in active
         ]

@@ -4,7 +4,7 @@ import orjson
 import sqlalchemy as sa
 
 from betimes.agent.store.durable import DurableEngine
-from betimes.agent.store.schema import decisions, in_shard, journal, open_decisions, users
+from betimes.agent.store.schema import decisions, fixes, in_shard, journal, open_decisions, users
 from betimes.plugins.contracts.events import Erasure, Event, Profile
 
 # Requests wait while a batch is deleted.
@@ -12,7 +12,8 @@ _BATCH = 500
 
 
 def _idle_users(store: DurableEngine, before: float) -> list[Event]:
-    idle = sa.select(users.c.state).where(users.c.stored_at < before, in_shard(users, store.buckets))
+    moving = sa.exists().where(fixes.c.user_id == users.c.user_id, fixes.c.stored_at >= before)
+    idle = sa.select(users.c.state).where(users.c.stored_at < before, ~moving, in_shard(users, store.buckets))
     events: list[Event] = []
     with store.database.transaction() as connection:
         for state in map(orjson.loads, connection.scalars(idle.limit(_BATCH))):

@@ -49,6 +49,16 @@ users = sa.Table(
     sa.Column("state", sa.LargeBinary, nullable=False),
 )
 
+# Each user's latest fix. It changes far more often than the rest, and narrow rows dirty few pages.
+fixes = sa.Table(
+    "fixes",
+    metadata,
+    sa.Column("user_id", sa.Text, primary_key=True),
+    sa.Column("stored_at", sa.Double, nullable=False),
+    *(sa.Column(name, sa.Double, nullable=False) for name in ("lat", "lon", "accuracy", "at")),
+    sa.Column("speed", sa.Double),
+)
+
 tokens = sa.Table(
     "tokens",
     metadata,

@@ -10,7 +10,8 @@ from betimes.agent.changes import Record, Step
 from betimes.agent.journal import Entry
 from betimes.agent.store import schema
 from betimes.agent.store.database import Database
-from betimes.agent.store.schema import bucket_of, decisions, items, journal, open_decisions, users
+from betimes.agent.store.schema import bucket_of, decisions, fixes, items, journal, open_decisions, users
+from betimes.agent.users import Position
 from betimes.plugins.contracts.act import Act, Settlement
 
 Value = TypeVar("Value")
@@ -149,6 +150,15 @@ def _write_open(database: Database, connection: sa.Connection, changed: Mapping[
     )
 
 
+def _write_positions(
+    database: Database, connection: sa.Connection, changed: Mapping[str, Position | None], now: float
+) -> None:
+    database.upsert(connection, fixes, [(id, now, *position) for id, position in changed.items() if position])
+    if None in changed.values():
+        for ids in chunks(id for id, position in changed.items() if position is None):
+            connection.execute(fixes.delete().where(fixes.c.user_id.in_(ids)))
+
+
 def write_steps(database: Database, connection: sa.Connection, steps: Sequence[Done], now: float) -> None:
     for step, records in steps:
         changes = step.changes
@@ -158,6 +168,7 @@ def write_steps(database: Database, connection: sa.Connection, steps: Sequence[D
         database.upsert(
             connection, users, [(id, bucket_of(id), now, dump(r)) for id, r in changes.users.items()]
         )
+        _write_positions(database, connection, changes.positions, now)
         database.upsert(connection, decisions, [_decision_row(record, now) for record in records])
         _write_items(database, connection, changes.items)
         _write_open(database, connection, changes.open)

@@ -9,7 +9,7 @@ import orjson
 
 from betimes.plugins.errors import BetimesError
 
-CONNECTIONS = 64  # that are busy at once at peak load
+CONNECTIONS = 128  # that are busy at once at peak load
 MOST_CONNECTIONS = 800  # below the usual limit on open files
 CLOCK = b"POST /v1/clock "
 

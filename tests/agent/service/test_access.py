@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import json
 import logging
+import struct
 import threading
 
 import aiohttp
@@ -119,7 +120,8 @@ async def test_no_track_is_stored(serve, tmp_path):
         for lat in (40.7511, 40.7522, 40.7533):
             await client.post("/v1/events", client.location(lat=lat))
     stored = b"".join(path.read_bytes() for path in tmp_path.glob("store.db*"))
-    assert b"40.7533," in stored and b"40.7522," not in stored
+    assert struct.pack(">d", 40.7533) in stored
+    assert struct.pack(">d", 40.7522) not in stored and b"40.7522," not in stored
     assert (tmp_path / "store.db").stat().st_mode & 0o077 == 0
 
 

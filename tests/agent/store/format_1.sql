@@ -101,6 +101,16 @@ CREATE TABLE tokens (
 	user_id TEXT NOT NULL,
 	PRIMARY KEY (digest)
 );
+CREATE TABLE fixes (
+	user_id TEXT NOT NULL,
+	stored_at DOUBLE NOT NULL,
+	lat DOUBLE NOT NULL,
+	lon DOUBLE NOT NULL,
+	accuracy DOUBLE NOT NULL,
+	at DOUBLE NOT NULL,
+	speed DOUBLE,
+	PRIMARY KEY (user_id)
+);
 CREATE TABLE users (
 	user_id TEXT NOT NULL,
 	bucket SMALLINT NOT NULL,

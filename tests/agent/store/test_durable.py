@@ -20,7 +20,15 @@ from betimes.agent.store.durable import DurableEngine
 from betimes.agent.store.records import Records
 from betimes.agent.store.retention import delete_older
 from betimes.cli import main
-from betimes.plugins.contracts.events import ContextChange, Erasure, Feedback, ItemChange, Profile, Request
+from betimes.plugins.contracts.events import (
+    ContextChange,
+    Erasure,
+    Feedback,
+    ItemChange,
+    Location,
+    Profile,
+    Request,
+)
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.errors import InputError
 
@@ -134,6 +142,40 @@ def test_a_user_erased_or_unloaded_before_the_commit_is_not_read_back_stale(star
     assert "ann" not in durable.engine.users
     durable.load_users(["ann", "bob"])
     assert durable.engine.users["ann"].language == "de" and "bob" not in durable.engine.users
+
+
+def test_the_latest_fix_alone_is_stored_and_ends_with_an_opt_out(start):
+    def state(durable):
+        return durable.export_user("ann")["state"]
+
+    settings = {"guards": ["min_gap"], "max_users": 1}
+    first = start(settings, items=[Item("a", lat=1.0, lon=1.0)])
+    teach(first)
+    first.step(1e9 + 10, [Location("ann", 1.0001, 1.0)])
+    cut = time.time()
+    step = first.engine.step(1e9 + 20, [Location("ann", 1.0002, 1.0, 5.0, 2.0)])
+    assert not step.changes.users, "a user who is held changes only in their position"
+    before = state(first)
+    assert (before["fix"], before["speed"]) == ([1.0002, 1.0, 5.0, 1e9 + 20], 2.0)
+    assert first.engine.step(1e9 + 20, [Profile("bob")]).unloaded == ["ann"]
+    assert state(first) == before
+    first.commit()
+    while delete_older(first, cut):
+        pass
+    crash(first)
+    second = start(settings, items=None)
+    assert state(second) == before and count(second, schema.fixes) == 1
+    second.step(1e9 + 30, [Profile("ann", opt_out=True), Location("bob", 1.0, 1.0), Location("cy", 1.0, 1.0)])
+    second.step(1e9 + 30, [Erasure("bob"), Erasure("cy")])
+    assert count(second, schema.fixes) == 0 and "fix" not in state(second)
+
+
+def test_more_rows_than_fit_one_statement_are_all_written(start):
+    durable = start()
+    durable.step(1e9, [Location(f"u{number}", number / 10, 1.0) for number in range(300)])
+    crash(durable)
+    again = start()
+    assert [again.export_user(f"u{n}")["state"]["fix"][0] for n in range(300)] == [n / 10 for n in range(300)]
 
 
 def test_a_changed_learner_is_rebuilt_from_the_log_with_removed_items_and_without_erased_users(start):

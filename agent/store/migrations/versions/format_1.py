@@ -26,6 +26,13 @@ def upgrade() -> None:
         sa.Column("state", sa.LargeBinary, nullable=False),
     )
     op.create_table(
+        "fixes",
+        sa.Column("user_id", sa.Text, primary_key=True),
+        sa.Column("stored_at", sa.Double, nullable=False),
+        *(sa.Column(name, sa.Double, nullable=False) for name in ("lat", "lon", "accuracy", "at")),
+        sa.Column("speed", sa.Double),
+    )
+    op.create_table(
         "tokens",
         sa.Column("digest", sa.Text, primary_key=True),
         sa.Column("user_id", sa.Text, nullable=False, index=True),
