@@ -12,13 +12,14 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import aiohttp
 import click
 from aiohttp import web
 
+BETIMES = [sys.executable, "-c", "from betimes.cli import main; main()"]
 CAP = 3
 CLIENTS = 8
 WINDOW_SECONDS = 6
@@ -40,6 +41,35 @@ class Witness:
         self.received.append(await request.json())
         await asyncio.sleep(self.random.random() / 50)
         return web.Response()
+
+    @asynccontextmanager
+    async def listening(self, store, learner):
+        """Gives the settings of a service that sends its suggestions here."""
+        receiver = web.ServerRunner(web.Server(self.receive, access_log=None))
+        await receiver.setup()
+        await web.TCPSite(receiver, "127.0.0.1", 0).start()
+        yield {
+            "learner": learner,
+            "plugins": [str(Path(__file__).with_name("tally.py"))],
+            "store": store,
+            "guards": [{"name": "daily_cap", "limit": CAP}],
+            "answers": {"window_minutes": WINDOW_SECONDS / 60},
+            "rewards": REWARDS,
+            "sinks": [
+                {"name": "webhook", "url": f"http://127.0.0.1:{receiver.addresses[0][1]}", "secret": "s" * 16}
+            ],
+        }
+        await receiver.cleanup()
+
+    def report(self, breaches):
+        """Print them, and exit with 1 if there are any or if nothing was put to the test."""
+        click.echo(
+            f"{len(self.events):,} events, {len(self.received):,} suggestions sent, "
+            f"{len(self.answers):,} answers"
+        )
+        for promise, count in breaches.items():
+            click.echo(f"{count:6} {promise}")
+        sys.exit(any(breaches.values()) or not self.received or not self.answers)
 
     async def call(self, method, path, body=None):
         """Send until it is acknowledged, as a careful client does."""
@@ -122,31 +152,14 @@ async def audit(witness, learner):
 async def torment(folder, kills, store, learner, seed):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    async with aiohttp.ClientSession(f"http://127.0.0.1:{port}") as session:
+    async with AsyncExitStack() as stack:
+        session = await stack.enter_async_context(aiohttp.ClientSession(f"http://127.0.0.1:{port}"))
         witness = Witness(session, seed)
-        receiver = web.ServerRunner(web.Server(witness.receive, access_log=None))
-        await receiver.setup()
-        await web.TCPSite(receiver, "127.0.0.1", 0).start()
-        settings = {
-            "learner": learner,
-            "plugins": [str(Path(__file__).with_name("tally.py"))],
-            "store": store or str(folder / "store.db"),
-            "guards": [{"name": "daily_cap", "limit": CAP}],
-            "answers": {"window_minutes": WINDOW_SECONDS / 60},
-            "rewards": REWARDS,
-            "sinks": [
-                {"name": "webhook", "url": f"http://127.0.0.1:{receiver.addresses[0][1]}", "secret": "s" * 16}
-            ],
-            "service": {"port": port},
-        }
+        settings = await stack.enter_async_context(
+            witness.listening(store or str(folder / "store.db"), learner)
+        )
         (folder / "settings.yaml").write_text(json.dumps(settings))
-        command = [
-            sys.executable,
-            "-c",
-            "from betimes.cli import main; main()",
-            "serve",
-            folder / "settings.yaml",
-        ]
+        command = [*BETIMES, "serve", folder / "settings.yaml", "--port", str(port)]
         clients = [asyncio.create_task(witness.play()) for _ in range(CLIENTS)]
         start_seconds = 0.0
         for life in range(kills + 1):
@@ -172,7 +185,6 @@ async def torment(folder, kills, store, learner, seed):
                 with suppress(ProcessLookupError):
                     service.kill()
                 await service.wait()
-        await receiver.cleanup()
     return witness, breaches
 
 
@@ -186,13 +198,8 @@ async def torment(folder, kills, store, learner, seed):
 def main(kills, store, learner, seed):
     with tempfile.TemporaryDirectory() as folder:
         witness, breaches = asyncio.run(torment(Path(folder), kills, store, learner, seed))
-    click.echo(
-        f"{kills} kills, {len(witness.events):,} events, {len(witness.received):,} suggestions sent, "
-        f"{len(witness.answers):,} answers"
-    )
-    for promise, count in breaches.items():
-        click.echo(f"{count:6} {promise}")
-    sys.exit(any(breaches.values()) or not witness.received or not witness.answers)
+    click.echo(f"{kills} kills")
+    witness.report(breaches)
 
 
 if __name__ == "__main__":

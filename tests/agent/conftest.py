@@ -39,13 +39,17 @@ class Postgres:
         return f"postgresql://betimes@127.0.0.1:{self.port}/{name}"
 
 
+def postgres_programs():
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return initdb and Path(initdb).resolve().parent
+
+
 @pytest.fixture(scope="session")
 def postgres():
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if initdb is None:
+    if (programs := postgres_programs()) is None:
         pytest.skip("PostgreSQL is not installed.")
     with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(Path(initdb).resolve().parent, folder)
+        server = Postgres(programs, folder)
         server.start()
         yield server
         server.crash()

@@ -21,12 +21,14 @@ from betimes.cli.simulate import Assignment, play, read, scenario_options, show
     help="Try each value, as in agent.nearby.radius_metres=100,400.",
 )
 @click.option("--runs", type=click.IntRange(1, 1000), default=5, help="How many seeds; 5 by default.")
+@click.option("--ray", metavar="ADDRESS", help="Spread the runs over this Ray cluster, such as auto.")
 @scenario_options
 def command(
     scenario: str,
     models: str,
     sweep: Sequence[tuple[str, list[Any]]],
     runs: int,
+    ray: str | None,
     seed: int,
     changes: Sequence[tuple[str, Any]],
     jobs: int | None,
@@ -34,12 +36,19 @@ def command(
     out: Path | None,
 ) -> None:
     """Play several policies on the same trips of SCENARIO, a YAML file or a bundled name."""
+    if ray and jobs:
+        raise click.UsageError("With --ray each of the cluster's cores takes a run, so leave out --jobs.")
     chosen = read(scenario, changes)
 
     from betimes.scenarios.compare import variants_of
     from betimes.scenarios.summary import Summary
 
     names = [name.strip() for name in models.split(",") if name.strip()]
-    comparison = play(variants_of(chosen, names, dict(sweep)), range(seed, seed + runs), jobs, bool(out))
+    variants, workers = variants_of(chosen, names, dict(sweep)), None
+    if ray:
+        from betimes.agent.cluster.connection import ray_tasks
+
+        workers = ray_tasks(ray)
+    comparison = play(variants, range(seed, seed + runs), jobs, bool(out), workers=workers)
     best = max(comparison.rows(), key=lambda row: row.reward.mean)
     show(Summary(chosen, comparison, best.variant), as_json, out)

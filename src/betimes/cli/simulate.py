@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +75,7 @@ def play(
     jobs: int | None,
     scenes: bool,
     service: "Service | None" = None,
+    workers: AbstractContextManager[Executor] | None = None,
 ) -> "Comparison":
     from betimes.scenarios.compare import compare, processes
 
@@ -91,7 +93,7 @@ def play(
     )
     with (
         Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
-        processes(count) as executor,
+        workers or processes(count) as executor,
     ):
         task = bar.add_task(f"Playing {total} run{'s' * (total > 1)}", total=total)
         return compare(
