@@ -46,6 +46,7 @@ def parse_location(location: str | Path) -> sa.URL:
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=67108864"):
         connection.execute(f"PRAGMA {pragma}")
+    connection.execute("PRAGMA cache_size=-16000")  # kilobytes, so that a full round's pages fit
 
 
 class Database:

@@ -20,7 +20,7 @@ from betimes.plugins.errors import InputError
 
 # With this many journal entries since the last snapshot the next is due, as long as
 # snapshots take no more than this share of the time.
-DUE = {5000: 0.005, 15_000: 0.1}
+DUE = {5000: 0.005, 15_000: 0.02, 100_000: 0.1}
 
 log = logging.getLogger(__name__)
 

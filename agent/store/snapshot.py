@@ -27,7 +27,7 @@ class Snapshot:
         self._stored: set[str] = set()
         self._sound: set[str] = set()  # stored, and checked or written by this process
         self._unwritten: deque[tuple[str, memoryview]] = deque()
-        self._unwanted: list[str] = []
+        self._unwanted: set[str] = set()  # stored, and part of neither this snapshot nor the coming one
         self.coming: dict[str, Any] | None = None  # the header of the snapshot that is being written
 
     def _read(self, connection: sa.Connection, piece: str) -> bytes | None:
@@ -39,7 +39,7 @@ class Snapshot:
         self._database.upsert(connection, snapshots, [(self._shard[0], self._shard[-1], piece, data)])
 
     def _adopt(self, header: Mapping[str, Any]) -> None:
-        self._unwanted = list(self._stored.difference(*header["parts"].values()))
+        self._unwanted = self._stored.difference(*header["parts"].values())
 
     def read_header(self, connection: sa.Connection) -> Any:
         """None if there is no snapshot."""
@@ -62,7 +62,7 @@ class Snapshot:
 
     def begin(self, header: Mapping[str, Any], parts: Mapping[str, bytes]) -> None:
         """It takes the place of any that was begun before."""
-        self.coming, self._unwanted = {**header, "parts": {part: [] for part in parts}}, []
+        self.coming = {**header, "parts": {part: [] for part in parts}}
         self._unwritten = deque(
             (part, memoryview(data)[start : start + PIECE_BYTES])
             for part, data in parts.items()
@@ -70,12 +70,13 @@ class Snapshot:
         )
 
     def proceed(self, connection: sa.Connection, pieces: int) -> Any:
-        """Write this many pieces, or delete old ones. Returns the new header when it has switched over."""
+        """Write this many pieces, and delete as many old. Returns the new header once it has switched."""
         header = None
         if self.coming:
             for _ in range(min(pieces, len(self._unwritten))):
                 part, data = self._unwritten.popleft()
                 self.coming["parts"][part].append(digest := hashlib.sha256(data).hexdigest())
+                self._unwanted.discard(digest)
                 if digest not in self._sound:
                     self._put(connection, digest, data)
                     self._stored.add(digest)

@@ -1,3 +1,4 @@
+import math
 import shutil
 import sqlite3
 import threading
@@ -100,6 +101,19 @@ def test_a_crash_while_a_snapshot_is_written_piece_by_piece_loses_nothing(start,
                 teach(durable, user)
         assert learned(durable) == learned(durable, "cy") == [life * commits] * 2
         crash(durable)
+
+
+def test_snapshots_that_follow_one_another_at_once_leave_no_pieces_behind(start, monkeypatch):
+    monkeypatch.setattr(snapshot, "PIECE_BYTES", 8)
+    monkeypatch.setattr(learning, "DUE", {1: 1e9})
+    durable, pieces = start(), []
+    for turn in range(150):
+        teach(durable, reward=math.sqrt(turn))
+        pieces.append(count(durable, schema.snapshots))
+    whole = sum(-(-len(part) // 8) for part in durable.engine.learner.save().values())
+    assert max(pieces) <= 3 * whole
+    crash(durable)
+    assert learned(start()) == learned(durable)
 
 
 def test_idle_users_leave_the_learners_memory_and_come_back_whole(start):
