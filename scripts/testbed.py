@@ -60,8 +60,23 @@ class Testbed:
 
 
 @contextmanager
-def testbed(nodes):
+def ray_nodes(count, folder):
     """A head without cores, and this many nodes of one core each."""
+    os.environ["RAY_TMPDIR"] = str(folder)
+    from ray.cluster_utils import Cluster
+
+    head = {"num_cpus": 0, "include_dashboard": False, "_system_config": QUICK}
+    cluster = Cluster(initialize_head=True, head_node_args=NODE | head)
+    try:
+        for _ in range(count):
+            cluster.add_node(num_cpus=1, **NODE)
+        yield cluster
+    finally:
+        cluster.shutdown()
+
+
+@contextmanager
+def testbed(nodes):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         fixtures = runpy.run_path(str(Path(__file__).parents[1] / "tests/agent/conftest.py"))
@@ -70,12 +85,4 @@ def testbed(nodes):
         postgres = fixtures["Postgres"](programs, folder)
         postgres.start()
         stack.callback(postgres.crash)
-        os.environ["RAY_TMPDIR"] = str(folder)
-        from ray.cluster_utils import Cluster
-
-        head = {"num_cpus": 0, "include_dashboard": False, "_system_config": QUICK}
-        cluster = Cluster(initialize_head=True, head_node_args=NODE | head)
-        stack.callback(cluster.shutdown)
-        for _ in range(nodes):
-            cluster.add_node(num_cpus=1, **NODE)
-        yield Testbed(cluster, postgres, folder)
+        yield Testbed(stack.enter_context(ray_nodes(nodes, folder)) if nodes else None, postgres, folder)
