@@ -94,7 +94,9 @@ async def main(picture: str) -> None:
             demo = [item.id for item in service.records.items()]
             await service.backend.submit([ItemChange(put=items, remove=demo)])
             await live(service, city, rng)
-            browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = await playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=["--disable-lcd-text"]
+            )
             page = await browser.new_page(
                 viewport={"width": 1440, "height": 940}, device_scale_factor=1.25, timezone_id=ZONE
             )
