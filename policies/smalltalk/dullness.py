@@ -35,15 +35,18 @@ def is_dull(reply: str) -> bool:
     return not asks and FILLER.issuperset(words(reply))
 
 
+def overlap(history: History, reply: str) -> float:
+    """The most words that the reply has in common with one earlier turn, as a share of the longer of them."""
+    said = Counter(words(reply))
+    earlier = (Counter(words(turn)) for turn in history)
+    return max(((said & turn).total() / max(said.total(), turn.total(), 1) for turn in earlier), default=0)
+
+
 def is_repeat(history: History, reply: str) -> bool:
     """The reply stutters, or it and an earlier turn each have four fifths of their words in the other."""
-    spoken = words(reply)
-    pairs = list(pairwise(spoken))
-    if len(set(pairs)) < len(pairs) or any(first == second for first, second in pairs):
-        return True
-    said = Counter(spoken)
-    earlier = (Counter(words(turn)) for turn in history)
-    return any((said & turn).total() >= OVERLAP * max(said.total(), turn.total()) for turn in earlier)
+    pairs = list(pairwise(words(reply)))
+    stutters = len(set(pairs)) < len(pairs) or any(first == second for first, second in pairs)
+    return stutters or overlap(history, reply) >= OVERLAP
 
 
 def is_dead_end(history: History, reply: str) -> bool:

@@ -18,11 +18,14 @@ CONVERSATIONS = 32
 SAMPLES = 3
 # Low, because a dull turn is easy to guess backward and so raises the next turn's coherence.
 DISCOUNT = 0.2
-RATE = 7e-4
 # The weight of cross-entropy on real dialogs, which keeps the policy's language from drifting.
 ANCHOR = 0.3
-# The bonus for a reply's surprise a token. It keeps the policy from settling on a few safe replies.
-ENTROPY = 0.4
+
+
+class Schedule(NamedTuple):
+    curriculum: Sequence[int]  # lengths of conversations, each for an equal share of the steps
+    rate: float
+    entropy: float  # the bonus for a reply's surprise a token, against settling on a few safe replies
 
 
 class Turn(NamedTuple):
@@ -67,11 +70,11 @@ def reinforce(
     backbone: LstmBackbone,
     dialogs: Sequence[Dialog],
     reward: Reward,
-    curriculum: Sequence[int],
+    schedule: Schedule,
     steps: int,
     run: Run,
 ) -> None:
-    """Train the speaker on conversations of each length in `curriculum`, for equal shares of the steps."""
+    curriculum, rate, entropy = schedule
     speaker = backbone.speaker
     histories, replies = exchanges(dialogs)
     examples = Examples(backbone.vocabulary, histories, replies, run["seed"])
@@ -93,11 +96,11 @@ def reinforce(
                     1
                 )
             surprise = (-scores.detach() / scores.new_tensor([*map(len, turn.replies)])).view_as(weight)
-            bonus = ENTROPY * (surprise - surprise.mean(1, keepdim=True))
+            bonus = entropy * (surprise - surprise.mean(1, keepdim=True))
             (-scores @ (weight + bonus).ravel() / weights.numel()).backward()
         anchor = examples.loss(speaker.train(), number)
         (ANCHOR * anchor).backward()
-        descend(speaker.eval(), optimizer, RATE, number, steps)
+        descend(speaker.eval(), optimizer, rate, number, steps)
         return {"reward": float(rewards.mean()), "cross-entropy": anchor.item()}
 
     train(step, steps, module=speaker, optimizer=optimizer, **run)

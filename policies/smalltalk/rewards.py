@@ -1,10 +1,10 @@
 """The paper's rewards, two that counter its collapse, and their weighted sum."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from betimes.plugins.contracts.chat import Backbone, History, Reward, Scores
 from betimes.plugins.errors import InputError, PluginError
 from betimes.plugins.registry import Registry
 from betimes.policies.smalltalk.corpus import words
-from betimes.policies.smalltalk.dullness import DULL_REPLIES, is_dead_end
+from betimes.policies.smalltalk.dullness import DULL_REPLIES, OVERLAP, is_dead_end, overlap
 
 # For each reward's name, its weight, or a mapping of "weight" and the reward's settings.
 Weights = Mapping[str, float | Mapping[str, Any]]
@@ -23,8 +23,8 @@ MUTUAL_INFORMATION: Weights = {"mmi": 1.0}
 # A few stock phrases score best on the paper's three rewards, so training needs more than those.
 SELF_PLAY: Weights = {
     **CONVERSATION,
-    "survival": 1.5,
-    "variety": 4.0,
+    "survival": 3.5,
+    "variety": 8.5,
     "mmi": {"weight": 0.1, "backward": 1.0},
 }
 
@@ -90,25 +90,41 @@ class MutualInformation:
 
 
 class Survival:
-    """1, or 0 for a reply that is dull or repeats something."""
+    """0 for a reply that is dull or repeats something, and up to 1 as it keeps clear of repeating.
+
+    With all or nothing, samples learn to miss a repeat by one word, and the greedy reply then hits it.
+    """
 
     def __call__(self, backbone: Backbone, histories: Sequence[History], replies: Sequence[str]) -> Scores:
-        return np.array([not is_dead_end(*pair) for pair in zip(histories, replies, strict=True)], np.float32)
+        return np.array([self._margin(*pair) for pair in zip(histories, replies, strict=True)], np.float32)
+
+    def _margin(self, history: History, reply: str) -> float:
+        if is_dead_end(history, reply):
+            return 0
+        said = words(reply)
+        return 0.6 ** (len(said) - len(set(said))) * (1 - (overlap(history, reply) / OVERLAP) ** 4)
 
 
 class Variety:
-    """The reply's pairs of words that no reply to another history in the batch has, a word."""
+    """The reply's pairs of words, a word. A pair's worth is split among the histories that it answered.
+
+    A batch is too small to show which phrases are overused, so the latest `memory` histories count too.
+    """
+
+    def __init__(self, memory: int = 1000) -> None:
+        if memory < 0:
+            raise InputError(f"The setting `memory` must be 0 or more, not {memory}.")
+        self._recent: deque[set[tuple[str, str]]] = deque(maxlen=int(memory))
 
     def __call__(self, backbone: Backbone, histories: Sequence[History], replies: Sequence[str]) -> Scores:
         spoken = [words(reply) for reply in replies]
-        used = defaultdict(set)
+        answers: dict[tuple[str, ...], set[tuple[str, str]]] = defaultdict(set)
         for history, said in zip(histories, spoken, strict=True):
-            for pair in pairwise(said):
-                used[pair].add(tuple(history))
-        own = [
-            sum(len(used[pair]) == 1 for pair in set(pairwise(said))) / (len(said) or 1) for said in spoken
-        ]
-        return np.array(own, np.float32)
+            answers[tuple(history)].update(pairwise(said))
+        uses = Counter(chain(*self._recent, *answers.values()))
+        self._recent.extend(answers.values())
+        worth = [math.fsum(1 / uses[pair] for pair in set(pairwise(said))) for said in spoken]
+        return np.array(worth, np.float32) / np.array([len(said) or 1 for said in spoken], np.float32)
 
 
 class Blend:

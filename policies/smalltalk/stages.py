@@ -11,12 +11,16 @@ from betimes.plugins.errors import InputError
 from betimes.policies.smalltalk.corpus import Dialog, exchanges
 from betimes.policies.smalltalk.folder import model_path
 from betimes.policies.smalltalk.lstm import LstmBackbone
-from betimes.policies.smalltalk.reinforce import reinforce
+from betimes.policies.smalltalk.reinforce import Schedule, reinforce
 from betimes.policies.smalltalk.rewards import Blend
 from betimes.policies.smalltalk.supervised import Examples, Run, fit
 from betimes.policies.smalltalk.vocabulary import Vocabulary
 
-CURRICULA = {"mmi": (1,), "selfplay": (2, 3, 4, 5)}
+SCHEDULES = {
+    "mmi": Schedule((1,), rate=7e-4, entropy=0.4),
+    # With more entropy the samples would earn `variety` by chance, and the greedy reply would stay common.
+    "selfplay": Schedule((2, 3, 4, 5), rate=1e-3, entropy=0.1),
+}
 
 
 def perplexity(backbone: LstmBackbone, dialogs: Sequence[Dialog]) -> tuple[float, float]:
@@ -57,7 +61,7 @@ class Course:
         if finished := self._finished(stage, recipe):
             return finished
         run = self._run(stage, recipe)
-        reinforce(backbone, self._dialogs, reward, CURRICULA[stage], steps, run)
+        reinforce(backbone, self._dialogs, reward, SCHEDULES[stage], steps, run)
         return self._finish(stage, backbone, run)
 
     def _run(self, label: str, recipe: Mapping[str, Any]) -> Run:

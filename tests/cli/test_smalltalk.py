@@ -57,6 +57,7 @@ def test_a_stage_runs_alone_on_a_reward_from_a_plugin_file():
         ("chats.txt --stage mmi", "no model to reinforce"),
         ("chats.txt --held-out chats.txt", "none is left"),
         ("chats.txt --reward flow=much", "NAME=WEIGHT"),
+        ("chats.txt --stage supervised --reward flow", "--reward goes with"),
         ("chats.txt --reward flwo", "Did you mean 'flow'"),
         ("chats.txt --stage mmi --start chats.txt", "Cannot read chats.txt"),
         ("empty.txt", "no dialog of two or more turns"),

@@ -80,7 +80,7 @@ seed_option = click.option("--seed", type=click.IntRange(0, 2**32), default=0)
 @click.option("--width", type=click.IntRange(8, 4096), default=256, help="Units of each LSTM.")
 @click.option("--epochs", type=POSITIVE, default=10, help="Passes of the supervised stage.")
 @click.option("--mmi-steps", type=POSITIVE, default=200)
-@click.option("--selfplay-steps", type=POSITIVE, default=320)
+@click.option("--selfplay-steps", type=POSITIVE, default=240)
 @reward_option
 @plugin_option
 @seed_option
@@ -103,6 +103,8 @@ def train(
     chosen = [stage for stage in STAGES if stage in (stages or STAGES)]
     if start and "supervised" in chosen:
         raise click.UsageError("--start goes with --stage mmi or --stage selfplay.")
+    if weights and chosen == ["supervised"]:
+        raise click.UsageError("--reward goes with the stages mmi and selfplay.")
     registry = Registry(plugins)
     usual = {"mmi": MUTUAL_INFORMATION, "selfplay": SELF_PLAY}
     rewards = {stage: Blend(registry, (stage == chosen[-1] and weights) or usual[stage]) for stage in usual}

@@ -37,7 +37,9 @@ HISTORY = ["east", "abcdef"]
         ({"flow": 1}, ["east"], "west", 0),
         ({"coherence": 1}, HISTORY, "north east", -6 / 2 - 12 / 4),
         ({"mmi": {"backward": 0.25}}, HISTORY, "north east", 0.75 * -6 + 0.25 * -12),
-        ({"survival": 1}, HISTORY, "north east", 1),
+        ({"survival": 1}, HISTORY, "west", 1),
+        ({"survival": 1}, HISTORY, "north east", 1 - (0.5 / 0.8) ** 4),
+        ({"survival": 1}, HISTORY, "west by west", 0.6),
         ({"survival": 1}, HISTORY, "East!", 0),
         (
             {**CONVERSATION, "ease": {"weight": 0.25, "dull": ["no"]}},
@@ -51,10 +53,16 @@ def test_rewards_follow_their_formulas(registry, weights, history, reply, expect
     assert Blend(registry, weights)(Arithmetic(), [history], [reply]) == pytest.approx([expected], abs=1e-5)
 
 
-def test_variety_counts_only_pairs_shared_with_replies_to_other_histories(registry):
+def test_variety_splits_a_pair_among_the_histories_that_it_answered(registry):
     replies = ["you like jazz", "you like jazz", "you like green tea"]
     scores = Blend(registry, {"variety": 1})(Arithmetic(), [["a"], ["a"], ["b"]], replies)
-    assert scores == pytest.approx([1 / 3, 1 / 3, 2 / 4])
+    assert scores == pytest.approx([1.5 / 3, 1.5 / 3, 2.5 / 4])
+
+
+def test_variety_remembers_only_the_latest_histories(registry):
+    variety = Blend(registry, {"variety": {"memory": 2}})
+    scores = [variety(Arithmetic(), [[history]], ["how nice"])[0] for history in "abcd"]
+    assert scores == pytest.approx([1 / 2, 1 / 4, 1 / 6, 1 / 6])
 
 
 @pytest.mark.parametrize(
@@ -66,6 +74,7 @@ def test_variety_counts_only_pairs_shared_with_replies_to_other_histories(regist
         ({"flow": {"floor": 0}}, "floor"),
         ({"mmi": {"backward": 2}}, "backward"),
         ({"ease": {"dull": []}}, "dull"),
+        ({"variety": {"memory": -1}}, "memory"),
     ],
 )
 def test_bad_settings_are_named(registry, weights, cause):
