@@ -5,6 +5,7 @@ transactions while the old one stays whole. The header, which lists the pieces, 
 """
 
 import hashlib
+import io
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
@@ -52,10 +53,13 @@ class Snapshot:
     def read_parts(self, connection: sa.Connection, header: Mapping[str, Any]) -> dict[str, bytes]:
         parts = {}
         for part, digests in header["parts"].items():
-            pieces = [self._read(connection, digest) or b"" for digest in digests]
-            if [hashlib.sha256(piece).hexdigest() for piece in pieces] != digests:
-                raise InputError(f"Its part {part!r} is damaged.")
-            parts[part] = b"".join(pieces)
+            whole = io.BytesIO()  # unlike a join, this never holds the part twice
+            for digest in digests:
+                piece = self._read(connection, digest) or b""
+                if hashlib.sha256(piece).hexdigest() != digest:
+                    raise InputError(f"Its part {part!r} is damaged.")
+                whole.write(piece)
+            parts[part] = whole.getvalue()
             self._sound.update(digests)
         self._adopt(header)
         return parts

@@ -1,28 +1,42 @@
 """Named arrays as bytes. No pickles are written or read."""
 
-import io
+import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import orjson
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from betimes.plugins.contracts.posterior import Array, State
 
+_described = lru_cache(64)(dtype_to_descr)
+
 
 def pack(**groups: State) -> bytes:
-    buffer = io.BytesIO()
-    arrays = {f"{group}/{name}": array for group, state in groups.items() for name, array in state.items()}
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
+    """A line of JSON that lists the arrays, and then their bytes. Requests wait for it, so it only copies."""
+    index, contents = [], []
+    for group, state in groups.items():
+        for name, value in state.items():
+            array = np.asarray(value, order="C")
+            index.append([group, name, _described(array.dtype), array.shape])
+            contents.append(array.reshape(-1).view(np.uint8).data)
+    return b"".join([orjson.dumps(index), b"\n", *contents])
 
 
 def unpack(data: bytes) -> Mapping[str, State]:
+    """Raises ValueError or TypeError if the bytes are not what `pack` gave."""
     groups: dict[str, dict[str, Array]] = {}
-    with np.load(io.BytesIO(data)) as arrays:
-        for path in arrays:
-            group, name = path.split("/", 1)
-            groups.setdefault(group, {})[name] = arrays[path]
+    start = data.index(b"\n") + 1
+    for group, name, described, shape in orjson.loads(data[:start]):
+        dtype = descr_to_dtype(described)
+        size = math.prod(shape) * dtype.itemsize
+        content = np.frombuffer(data, np.uint8, size, start).copy()
+        groups.setdefault(group, {})[name] = content.view(dtype).reshape(shape)
+        start += size
+    if start != len(data):
+        raise ValueError("It is longer than its arrays.")
     return groups
 
 

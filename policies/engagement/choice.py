@@ -66,9 +66,10 @@ class Weighing(NamedTuple):
         if influence is not None:
             # Silence is explained by the candidate that came nearest to being worth a word.
             weights = influence[row, pick if pick < count else means[row, :count].argmax()].tolist()
-            for (about, reward, _, minute, kind), weight in zip(self.memory[row].tolist(), weights, strict=True):
-                if kind == EMPTY or weight == 0:
-                    continue
+            slots = self.memory[row].tolist()
+            felt = [slot for slot, weight in enumerate(weights) if weight and slots[slot][-1] != EMPTY]
+            for slot in sorted(felt, key=lambda slot: -abs(weights[slot]))[:MEMORIES_SHOWN]:
+                (about, reward, _, minute, kind), weight = slots[slot], weights[slot]
                 if kind == CONTEXT:
                     memory = Recollection("context", (self.notes[row] or {})[about], None, 60.0 * minute, weight)
                 elif kind == FACT:
@@ -81,7 +82,7 @@ class Weighing(NamedTuple):
             np.hypot(own[row, :count], shared[row]).tolist(),
             self.chances[row, :count].tolist(),
             float(self.chances[row, -1]),
-            sorted(memories, key=lambda memory: -abs(memory.weight))[:MEMORIES_SHOWN],
+            memories,
         )
 
 

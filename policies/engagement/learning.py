@@ -1,7 +1,6 @@
 """All that the bandit holds, and how users, facts and answers change it."""
 
 import logging
-import zipfile
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -148,7 +147,13 @@ class Learning:
     def take_refit(self) -> Refit | None:
         if self.shelf.stale:
             self.trainer.freshen()
-        return self.trainer.take_refit(self._trim()) if self.trainer.due else None
+        if not self.trainer.due:
+            return None
+        refit = self.trainer.take_refit(self._trim())
+        # Only a refit lets go of those who have left, so their answers must not put off the next.
+        left = np.isin(self.trainer.log.users, [self.people.rows[user] for user in self.people.parked])
+        self.trainer.wait = min(self.trainer.wait, max(WINDOW // 2, int((~left).sum())))
+        return refit
 
     def finish_refit(self, result: object | None) -> bool:
         self.trainer.finish_refit(result if isinstance(result, Challenger) else None)
@@ -195,6 +200,6 @@ class Learning:
             people.load(groups["people"])
             pending.load(groups["pending"])
             trainer.load(groups)
-        except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        except (KeyError, ValueError, TypeError) as error:
             raise InputError(f"The saved learner is damaged ({type(error).__name__}: {error}).") from error
         self.shelf, self.people, self.pending, self.trainer = shelf, people, pending, trainer

@@ -130,9 +130,10 @@ class Trainer:
         self.copied, self._changed, self._forgotten = None, set(), []
 
     def _adopt(self, challenger: Challenger) -> None:
-        posterior = self.recipe.new_posterior(challenger.encoder.shapes)
-        posterior.load(challenger.posterior)
-        self.posterior, self.encoder, self.start = posterior, challenger.encoder, challenger.start
+        # The old one goes first, or every user's head would be in memory three times.
+        self.posterior = self.recipe.new_posterior(challenger.encoder.shapes)
+        self.posterior.load(challenger.posterior)
+        self.encoder, self.start = challenger.encoder, challenger.start
         if challenger.featurizer is not None:
             self.featurizer.load(challenger.featurizer)
 

@@ -10,13 +10,13 @@ from betimes.scenarios.benchmarks.inputs import Region, Walkers
 from betimes.scenarios.benchmarks.servers import service, write_catalog
 from betimes.scenarios.benchmarks.speed import Figure, Skipped, Trial
 
-RATE, LIST = 1200, 100  # fixes a second, and in a request
+RATE, LIST = 1000, 100  # fixes a second, and in a request
 ANSWERED = 0.8  # of the suggestions; the others expire
 
 
 async def _measure(trial: Trial) -> list[Figure]:
     region = Region(trial.size(10_000))
-    walkers = Walkers(region, trial.size(2000), seconds=1800, stay=30)
+    walkers = Walkers(region, trial.size(2000), seconds=1800, stay=8)
     seconds, sent, answered = 60 * trial.minutes, 0, 0
     peaks = [0.0] * 3  # in each third of the time
     async with service(trial.folder, write_catalog(trial.folder, region)) as client:

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from betimes.plugins.inputs.memory import MEMORY
+from betimes.policies.engagement import learning
+from betimes.policies.engagement.archive import pack, unpack
+
+ARRAYS = {
+    "records": np.array([[(1, 0.5, 2, 3, 1)], [(10, -1, 2, 3, 2)]], MEMORY),
+    "one record": np.array([(1, 0.5, 2, 3, 1)], MEMORY)[0],
+    "strided": np.arange(12.0).reshape(3, 4).T[::2],
+    "empty": np.zeros((4, 0), MEMORY),
+    "words": np.array(["jazz", "thé\n"]),
+    "flag": np.array(True),
+}
+
+
+def test_arrays_come_back_as_they_were_and_writable():
+    back = unpack(pack(group=ARRAYS))["group"]
+    for name, array in ARRAYS.items():
+        assert (back[name].dtype, back[name].shape) == (array.dtype, array.shape)
+        assert back[name].tolist() == array.tolist() and back[name].flags.writeable
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data[:-1], lambda data: data + b"x", lambda data: data[1:]])
+def test_a_spoilt_archive_is_refused(spoil):
+    with pytest.raises(ValueError):
+        unpack(spoil(pack(group=ARRAYS)))
+
+
+@pytest.mark.parametrize("leave", [False, True])
+def test_the_answers_of_users_who_have_left_do_not_put_off_the_next_refit(new_trial, monkeypatch, leave):
+    monkeypatch.setattr(learning, "WINDOW", 20)
+    trial = new_trial(background=True)
+    for number in range(200):
+        trial.tell(f"u{number % 20}", "jazz0", number % 2)
+    for number in range(20 * leave):
+        trial.bandit.park(f"u{number}")
+    assert trial.bandit.take_refit()
+    trial.bandit.finish_refit(None)
+    for number in range(10):
+        trial.tell("new", "jazz0", number % 2)
+    assert (trial.bandit.take_refit() is not None) == leave
