@@ -1,9 +1,11 @@
 """Betimes as a library."""
 
+import gc
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -46,6 +48,19 @@ def _read_items(items: Items) -> list[Item]:
         if seen.setdefault(item.id, item) != item:
             raise InputError(f"Two different items have the id {item.id!r}.")
     return parsed
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Collections in mid-batch would take its short-lived objects for lasting ones, and so bring on passes
+    over the host's whole heap that cost more than the decisions do."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class Agent:
@@ -104,6 +119,7 @@ class Agent:
         request = parsing.make_request(user, candidates, context, at, may_stay_silent, asked)
         return self._step(None, (request,)).replies[0]
 
+    @_uncollected()
     def decide_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Decision]:
         """The same as `decide` for each in turn, and faster."""
         now = time.time()
@@ -125,6 +141,7 @@ class Agent:
         ).settlements
         return settlements[0] if settlements else None
 
+    @_uncollected()
     def feedback_many(self, answers: Iterable[Mapping[str, Any]]) -> list[Settlement]:
         """The same as `feedback` for each in turn. Returns the settlements of those that counted."""
         return self._step(None, parsing.parse_each(parsing.parse_feedback, answers, "Answer")).settlements

@@ -21,9 +21,9 @@ class Topics:
     def __init__(self, seed: int = 0, most: PositiveInt = 24) -> None:
         self.seed, self.most = seed, most
         self._use([], np.zeros((1, 0)))
+        self.links = np.zeros(0)  # for each word, its share of an average item's links to others
 
-    def _use(self, words: Sequence[str], topics: Array, wordiness: float = 0.0) -> None:
-        self.wordiness = wordiness
+    def _use(self, words: Sequence[str], topics: Array) -> None:
         self.columns, self.topics = {word: column for column, word in enumerate(words)}, topics
 
     def _matrix(self, descriptions: Sequence[Sequence[str]]) -> sparse.csr_array:
@@ -36,11 +36,13 @@ class Topics:
         counts = Counter(word for words in descriptions for word in words)
         if len(counts) > self.most:  # a word of one item alone links it to no other
             counts = Counter({word: count for word, count in counts.items() if count > 1})
+        self.links = np.zeros(0)
         words = sorted(word for word, _ in counts.most_common(MOST_WORDS))
         self._use(words, np.eye(max(len(words), 1), len(words)))
         if len(words) > self.most:
             matrix = self._matrix(descriptions)
-            self.topics, self.wordiness = self._factorise(matrix), float(np.log1p(np.diff(matrix.indptr)).mean())
+            self.topics, self.links = self._factorise(matrix), matrix.sum(0)
+            self.links /= (matrix @ self.links).mean()
 
     def _factorise(self, matrix: sparse.csr_array) -> Array:
         from sklearn.decomposition import NMF  # a second to import, which a restart has no need to spend
@@ -49,7 +51,9 @@ class Topics:
 
         def spectrum(counts: sparse.csr_array) -> Array:
             rows, columns = (sparse.diags_array(np.maximum(counts.sum(axis), 1) ** -0.5) for axis in (1, 0))
-            return np.asarray(randomized_svd(rows @ counts @ columns, self.most + 1, random_state=self.seed)[1])
+            return np.asarray(
+                randomized_svd(rows @ counts @ columns, self.most + 1, random_state=self.seed)[1]
+            )
 
         # Parallel analysis: a topic is real if it is stronger than any among the same words dealt at random.
         dealt = np.random.default_rng(self.seed).permutation(matrix.indices)
@@ -66,17 +70,19 @@ class Topics:
         if len(self.columns) <= self.most:
             return np.asarray(matrix @ self.topics.T / np.sqrt(lengths), np.float32)
         # Expectation-maximisation of each item's mixture, with the topics fixed.
-        rows, words = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), self.topics.T[matrix.indices]
+        rows, words = (
+            np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)),
+            self.topics.T[matrix.indices],
+        )
         mixes = np.ones((matrix.shape[0], len(self.topics)))
+        # How many words an item shares with others tells how well known it is, so that is one more dimension.
+        fame = 0.4 * (np.minimum(matrix @ self.links, 5) - 1)
         # A word counts by how much it belongs to one topic.
-        from betimes.plugins.posteriors.hierarchical.tuning import T
-        weights = (words.max(1, initial=0) / words.sum(1)) ** T["purity"]
+        weights = (words.max(1, initial=0) / words.sum(1)) ** 1.5
         for _ in range(ROUNDS):
             matrix.data = weights / np.einsum("wt,wt->w", mixes[rows], words)
             mixes *= matrix @ self.topics.T / lengths
-        # How much is written about an item tells how well known it is, so that is one more dimension.
-        wordiness = np.log1p(np.diff(matrix.indptr)) - self.wordiness
-        return np.c_[mixes / np.maximum(mixes.sum(1, keepdims=True), 1e-9), wordiness / 2].astype(np.float32)
+        return np.c_[mixes / np.maximum(mixes.sum(1, keepdims=True), 1e-9), fame].astype(np.float32)
 
     def labels(self) -> Sequence[str]:
         words = list(self.columns)
@@ -84,7 +90,8 @@ class Topics:
         return labels if len(words) <= self.most else [*labels, ""]
 
     def state(self) -> State:
-        return {"words": np.array(list(self.columns), str), "topics": self.topics, "wordiness": np.array(self.wordiness)}
+        return {"words": np.array(list(self.columns), str), "topics": self.topics, "links": self.links}
 
     def load(self, state: State) -> None:
-        self._use(state["words"].tolist(), state["topics"], float(state["wordiness"]))
+        self._use(state["words"].tolist(), state["topics"])
+        self.links = state["links"]

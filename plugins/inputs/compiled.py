@@ -14,11 +14,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def compiled(function: _Function, **options: bool) -> _Function:
     # Sums may be reordered, which lets them use vector instructions; infinities keep their meaning.
     reorder = {"reassoc", "contract", "nsz", "arcp"}
-    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy", **options)(function))
+    return cast(
+        _Function,
+        numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy", **options)(function),
+    )
 
 
 def inner(function: _Function) -> _Function:
-    """For what compiled loops call and allocates nothing. Counting references to arrays would triple its cost."""
+    """For a part of a compiled loop that allocates nothing. Counting references would triple its cost."""
     return compiled(function, _nrt=False, forceinline=True)
 
 

@@ -18,9 +18,17 @@ MOST_FIELDS = 96
 MOST_LEVELS = 3
 ABSENT, WORD, NUMBER = range(3)
 TOKEN = np.dtype(
-    [("field", np.uint32), ("word", np.uint32), ("number", np.float32), ("kind", np.uint8), ("profile", np.bool_)]
+    [
+        ("field", np.uint32),
+        ("word", np.uint32),
+        ("number", np.float32),
+        ("kind", np.uint8),
+        ("profile", np.bool_),
+    ]
 )
-SIGNAL = np.dtype([("key", np.int64), ("value", np.float32), ("field", np.int16), ("linear", "?"), ("profile", "?")])
+SIGNAL = np.dtype(
+    [("key", np.int64), ("value", np.float32), ("field", np.int16), ("linear", "?"), ("profile", "?")]
+)
 Token = tuple[int, int, float, int, bool]
 
 
@@ -110,14 +118,18 @@ class Encoder:
         numbers = used[used["kind"] == NUMBER]
         for row, name in enumerate(fields):
             if len(values := numbers["number"][numbers["field"] == name]):
-                edges[row] = np.quantile(values, np.arange(1, QUANTILES + 1) / (QUANTILES + 1), method="lower")
+                edges[row] = np.quantile(
+                    values, np.arange(1, QUANTILES + 1) / (QUANTILES + 1), method="lower"
+                )
         # Dividing by the largest first keeps the squares of any finite rewards finite.
         largest = float(np.abs(rewards).max(initial=0)) or 1.0
         unit = rewards / largest if len(rewards) else np.zeros(1)
-        scale = largest * (float(unit.std()) if unit.std() > 1e-9 else 1.0)
+        scale = max(largest * (float(unit.std()) if unit.std() > 1e-9 else 1.0), 1e-300)
         levels = np.unique(rewards)
         levels = levels if len(levels) <= min(MOST_LEVELS, len(rewards) - 1) else levels[:0]
-        return type(self)(self.vectors, self.names, fields, edges, levels, largest * float(unit.mean()), scale)
+        return type(self)(
+            self.vectors, self.names, fields, edges, levels, largest * float(unit.mean()), scale
+        )
 
     def state(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}

@@ -20,7 +20,10 @@ HEADER = np.dtype(
         ("turn", np.int32),
         ("minute", np.int32),
         ("clock", np.int32),  # the minute, but never far ahead of the decision before
-        ("lull", np.float32),  # decisions since the user last answered, plus a share of those since anyone did
+        (
+            "lull",
+            np.float32,
+        ),  # decisions since the user last answered, plus a share of those since anyone did
         ("private", np.bool_),
     ]
 )
@@ -28,7 +31,9 @@ VECTOR = len(Slot)
 
 
 @compiled
-def _encode(headers: Array, items: Array, signals: Array, memory: Array, vectors: Array, centre: float, scale: float) -> tuple[Array, ...]:
+def _encode(
+    headers: Array, items: Array, signals: Array, memory: Array, vectors: Array, centre: float, scale: float
+) -> tuple[Array, ...]:
     rows, width = len(headers), vectors.shape[1]
     context = np.zeros((rows, CODE_WIDTH), np.float32)
     user = np.zeros((rows, CODE_WIDTH), np.float32)

@@ -21,11 +21,12 @@ def perceptron(inputs: int, width: int, layers: int) -> nn.Sequential:
 
 
 # Each head attends to one kind of slot, weighted by one of its columns.
-_KINDS = torch.tensor([Slot.LIKED, Slot.LIKED, Slot.DISLIKED, Slot.CONTEXT, Slot.FACT])
-_WEIGHTS = torch.tensor([Slot.NEWEST, Slot.RECENT, Slot.RECENT, Slot.FRESH, Slot.FACT])
+_KINDS = [Slot.LIKED, Slot.LIKED, Slot.DISLIKED, Slot.CONTEXT, Slot.FACT]
+_WEIGHTS = [Slot.NEWEST, Slot.RECENT, Slot.RECENT, Slot.FRESH, Slot.FACT]
+_PICK = torch.eye(len(Slot))[:, _KINDS + _WEIGHTS]  # a product picks columns faster than an index
 
 
 def fixed_attention(batch: Batch) -> Tensor:
     """[B, 5, M]: weights on the last liked item, recent likes, recent dislikes, fresh context, and facts."""
-    columns = batch.memory.mT
-    return columns.index_select(1, _KINDS) * columns.index_select(1, _WEIGHTS) * batch.mask[:, None]
+    kinds, weights = (batch.memory[..., : len(Slot)] @ _PICK).mT.chunk(2, 1)
+    return kinds * weights * batch.mask[:, None]

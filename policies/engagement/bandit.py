@@ -1,4 +1,4 @@
-"""The contextual bandit with memory: a featurizer, a reward model, a posterior and an explorer, put to work."""
+"""The contextual bandit with memory: a featurizer, a reward model, a posterior and an explorer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -58,7 +58,9 @@ class Bandit(Learning):
         )
         tokens = np.empty((len(users), 0), TOKEN)
         if people.traits or any(contexts):
-            lists = [tokens_of(c) + people.traits.get(user, []) for c, user in zip(contexts, users, strict=True)]
+            lists = [
+                tokens_of(c) + people.traits.get(user, []) for c, user in zip(contexts, users, strict=True)
+            ]
             width = max(map(len, lists))
             tokens = np.array([row + [NO_TOKEN] * (width - len(row)) for row in lists], TOKEN)
         return Situations(headers, items, tokens, memory, self.trainer.encoder)
@@ -67,9 +69,8 @@ class Bandit(Learning):
         estimate, counts = self.trainer.posterior.predict(situations), situations.counts.copy()
         silent = np.array([query.may_stay_silent for query in queries])
         worth = estimate.own if estimate.bonuses is None else estimate.bonuses
-        from betimes.plugins.posteriors.hierarchical.tuning import T
         lulls = situations.headers["lull"].copy()
-        chances = self.explorer.probabilities(*actions(*estimate[:3], worth, counts, silent, lulls, float(T["base"]), float(T["pat"])))
+        chances = self.explorer.probabilities(*actions(*estimate[:3], worth, counts, silent, lulls))
         picks, taken = draw(chances, self.recipe.seed, np.array([query.number for query in queries]))
         notes = list(map(self.people.notes.get, situations.users.tolist()))
         return Weighing(counts, estimate, chances, situations.memory, self.shelf.ids, notes), picks, taken
@@ -82,10 +83,14 @@ class Bandit(Learning):
             weighing, picks, taken = self._weigh(block, situations)
             positions, chances, silence = picks.tolist(), taken.tolist(), situations.items.shape[1]
             if not min(chances) > 0:
-                raise PluginError("The model, the posterior or the explorer gave a figure that is not a number.")
+                raise PluginError(
+                    "The model, the posterior or the explorer gave a figure that is not a number."
+                )
             self.pending.open([query.number for query in block], situations, picks)
             items = [None if p == silence else q.candidates[p] for q, p in zip(block, positions, strict=True)]
-            choices += map(Drawn, items, chances, repeat(self.trainer.version), repeat(weighing), range(BLOCK), positions)
+            choices += map(
+                Drawn, items, chances, repeat(self.trainer.version), repeat(weighing), range(BLOCK), positions
+            )
         return choices
 
     def assess(self, queries: Sequence[Query]) -> Sequence[Reasons]:
@@ -98,9 +103,14 @@ class Bandit(Learning):
 
     def impose(self, queries: Sequence[Query], items: Sequence[str | None]) -> None:
         if queries:
-            narrowed = [q._replace(candidates=[item or q.candidates[0]]) for q, item in zip(queries, items, strict=True)]
+            narrowed = [
+                q._replace(candidates=[item or q.candidates[0]])
+                for q, item in zip(queries, items, strict=True)
+            ]
             picks = np.array([item is None for item in items], np.int64)
-            self.pending.open([query.number for query in queries], self._situations(narrowed, advance=True), picks)
+            self.pending.open(
+                [query.number for query in queries], self._situations(narrowed, advance=True), picks
+            )
 
     def tastes(self, user: str) -> Sequence[Taste]:
         """For an item wholly of each topic: the user's expected reward, less a stranger's."""
@@ -108,11 +118,17 @@ class Bandit(Learning):
         people, trainer = self.people, self.trainer
         labels = trainer.featurizer.labels()
         rows = [people.rows.get(user, 0), 0]
-        pure = replace(trainer.encoder, vectors=np.eye(len(labels), dtype=np.float32), names=np.zeros(len(labels), np.int64))
+        pure = replace(
+            trainer.encoder,
+            vectors=np.eye(len(labels), dtype=np.float32),
+            names=np.zeros(len(labels), np.int64),
+        )
         headers, items = people.headers[rows], np.tile(np.arange(len(labels), dtype=np.int32), (2, 1))
         headers["count"] = len(labels)
         means, own, shared, *_ = trainer.posterior.predict(
             Situations(headers, items, np.empty((2, 0), TOKEN), people.memories[[0, 0]], pure)
         )
-        figures = zip(labels, (means[0] - means[1]).tolist(), np.hypot(own[0], shared[0]).tolist(), strict=True)
+        figures = zip(
+            labels, (means[0] - means[1]).tolist(), np.hypot(own[0], shared[0]).tolist(), strict=True
+        )
         return sorted((Taste(*figure) for figure in figures if figure[0]), key=lambda taste: -taste.mean)

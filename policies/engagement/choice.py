@@ -12,12 +12,13 @@ from betimes.plugins.inputs.memory import CONTEXT, EMPTY, FACT
 from betimes.policies.engagement.shelf import FACT_MARK
 
 MEMORIES_SHOWN = 5
-BOLDEST = 8.0  # standard deviations
+EAGERNESS, BOLDEST = 0.15, 8.0  # the least and the most bonus against silence, in standard deviations
+PATIENCE = 20  # decisions with no answer that add one more
 
 
 @compiled
 def actions(
-    means: Array, own: Array, shared: Array, worth: Array, counts: Array, silent: Array, lulls: Array, base: float, patience: float
+    means: Array, own: Array, shared: Array, worth: Array, counts: Array, silent: Array, lulls: Array
 ) -> tuple[Array, Array, Array]:
     """An explorer's arguments. Doubt that all candidates share matters only against silence.
 
@@ -27,7 +28,7 @@ def actions(
     values = np.full((rows, most + 1), -np.inf)
     spreads, bonuses = np.zeros((rows, most + 1)), np.zeros((rows, most + 1))
     for b in range(rows):
-        restless = silent[b] * min(base + np.sqrt(lulls[b] / patience), BOLDEST)
+        restless = silent[b] * min(EAGERNESS + np.sqrt(lulls[b] / PATIENCE), BOLDEST)
         for k in range(counts[b]):
             values[b, k] = means[b, k]
             spreads[b, k] = np.hypot(own[b, k], shared[b]) if silent[b] else own[b, k]
@@ -39,7 +40,7 @@ def actions(
 
 @compiled
 def draw(chances: Array, seed: int, numbers: Array) -> tuple[Array, Array]:
-    """An action for each row and its chance, by a uniform number that depends on the seed and `numbers` alone."""
+    """An action for each row and its chance, by a draw that depends on the seed and `numbers` alone."""
     picks, taken = np.zeros(len(chances), np.int64), np.zeros(len(chances))
     for b in range(len(chances)):
         left = mix(mix(seed, numbers[b]), 0) / 2.0**63
@@ -71,11 +72,15 @@ class Weighing(NamedTuple):
             for slot in sorted(felt, key=lambda slot: -abs(weights[slot]))[:MEMORIES_SHOWN]:
                 (about, reward, _, minute, kind), weight = slots[slot], weights[slot]
                 if kind == CONTEXT:
-                    memory = Recollection("context", (self.notes[row] or {})[about], None, 60.0 * minute, weight)
+                    memory = Recollection(
+                        "context", (self.notes[row] or {})[about], None, 60.0 * minute, weight
+                    )
                 elif kind == FACT:
                     memory = Recollection("fact", self.ids[about].removeprefix(FACT_MARK), None, None, weight)
                 else:
-                    memory = Recollection("answer", self.ids[about], float(f"{reward:.6g}"), 60.0 * minute, weight)
+                    memory = Recollection(
+                        "answer", self.ids[about], float(f"{reward:.6g}"), 60.0 * minute, weight
+                    )
                 memories.append(memory)
         return Reasons(
             means[row, :count].tolist(),

@@ -63,10 +63,15 @@ class Learning:
         facts = [fact for fact in self.shelf.about(user) if fact.relation not in STATED]
         people.know(row, facts, list(map(self.shelf.row_of, facts)))
         if stated := [fact for fact in new if fact.relation in STATED]:
-            items, rows = np.array([[self.shelf.row_of(fact)] for fact in stated], np.int32), [row] * len(stated)
+            items, rows = (
+                np.array([[self.shelf.row_of(fact)] for fact in stated], np.int32),
+                [row] * len(stated),
+            )
             self._freshen()
             empty = np.empty((len(rows), 0), TOKEN)
-            said = Situations(people.headers[rows], items, empty, people.memories[[0] * len(rows)], self.trainer.encoder)
+            said = Situations(
+                people.headers[rows], items, empty, people.memories[[0] * len(rows)], self.trainer.encoder
+            )
             self.trainer.enter_private(said, np.array([STATED[fact.relation] for fact in stated]))
 
     def _freshen(self) -> None:
@@ -87,7 +92,15 @@ class Learning:
             taken, at = np.array([rewards[:count], times[:count]], float)
             answered = trainer.enter(pending.sheet, places[:count], taken)
             pending.close(numbers[:count])
-            remember_answers(people.headers, people.memories, answered.headers, answered.items, taken, at, trainer.encoder.centre)
+            remember_answers(
+                people.headers,
+                people.memories,
+                answered.headers,
+                answered.items,
+                taken,
+                at,
+                trainer.encoder.centre,
+            )
             done += count
             self._refit_if_due()
 
@@ -149,10 +162,11 @@ class Learning:
             self.trainer.freshen()
         if not self.trainer.due:
             return None
-        refit = self.trainer.take_refit(self._trim())
+        refit = self.trainer.take_refit(self._trim(), background=self.background)
         # Only a refit lets go of those who have left, so their answers must not put off the next.
         left = np.isin(self.trainer.log.users, [self.people.rows[user] for user in self.people.parked])
-        self.trainer.wait = min(self.trainer.wait, max(WINDOW // 2, int((~left).sum())))
+        staying = np.count_nonzero(~left) / max(len(left), 1)
+        self.trainer.wait = min(self.trainer.wait, max(WINDOW // 2, int(self.trainer.wait * staying)))
         return refit
 
     def finish_refit(self, result: object | None) -> bool:
@@ -191,11 +205,18 @@ class Learning:
 
     def load(self, state: Mapping[str, bytes]) -> None:
         if (found := state.get("signature", b"no bandit")) != self._signature():
-            raise InputError(f"The saved learner is {found.decode(errors='replace')}, but this one is {self._signature().decode()}.")
+            raise InputError(
+                f"The saved learner is {found.decode(errors='replace')}, "
+                f"but this one is {self._signature().decode()}."
+            )
         shelf, people, pending = Shelf(), People(), Pending()
         trainer = Trainer(self.recipe, shelf)
         try:
-            groups = {k: v for part in ("people", "features", "log", "posterior") for k, v in unpack(state[part]).items()}
+            groups = {
+                k: v
+                for part in ("people", "features", "log", "posterior")
+                for k, v in unpack(state[part]).items()
+            }
             shelf.load(state)
             people.load(groups["people"])
             pending.load(groups["pending"])

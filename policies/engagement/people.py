@@ -14,7 +14,9 @@ from betimes.plugins.inputs.memory import CONTEXT, DISLIKED, FACT, LIKED, MEMORY
 from betimes.plugins.inputs.situations import HEADER
 from betimes.policies.engagement.archive import from_array, to_array
 
-LONGEST_LEAP = 24 * 60  # minutes of drift from one decision to the next, so that a wrong date undoes no learning
+LONGEST_LEAP = (
+    24 * 60
+)  # minutes of drift from one decision to the next, so that a wrong date undoes no learning
 OTHERS_LULL = 1 / 500  # small, as answers may be under way
 MOST_FACTS, MOST_TRAITS = 4, 32  # of a user's latest facts: in memory, and as profile features
 
@@ -28,7 +30,7 @@ def minute_of(at: float) -> int:
 def situate(
     people: Array, memories: Array, users: Array, counts: Array, times: Array, flat: Array, advance: bool
 ) -> tuple[Array, Array, Array]:
-    """Headers, padded candidates and memory for queries. With `advance` each takes one of its user's turns."""
+    """Headers, padded candidates and memory for queries. With `advance` each takes a turn of its user."""
     headers, memory = np.empty(len(users), HEADER), np.empty((len(users), SLOTS), MEMORY)
     items, taken = np.zeros((len(users), counts.max()), np.int32), 0
     for b, user in enumerate(users):
@@ -36,7 +38,9 @@ def situate(
         headers[b]["count"], headers[b]["minute"] = counts[b], minute_of(times[b])
         headers[b]["lull"] += people[0]["lull"]
         latest = people[0]["clock"]
-        headers[b]["clock"] = min(headers[b]["minute"], latest + LONGEST_LEAP) if latest else headers[b]["minute"]
+        headers[b]["clock"] = (
+            min(headers[b]["minute"], latest + LONGEST_LEAP) if latest else headers[b]["minute"]
+        )
         if advance:
             if not people[user]["private"]:
                 people[0]["clock"] = max(headers[b]["clock"], latest) if latest else headers[b]["clock"]
@@ -54,7 +58,13 @@ def situate(
 
 @compiled
 def remember_answers(
-    people: Array, memories: Array, answered: Array, items: Array, rewards: Array, times: Array, average: float
+    people: Array,
+    memories: Array,
+    answered: Array,
+    items: Array,
+    rewards: Array,
+    times: Array,
+    average: float,
 ) -> None:
     users, entries = np.empty(len(answered), np.int32), np.empty(len(answered), MEMORY)
     for b, reward in enumerate(rewards):
@@ -115,7 +125,9 @@ class People:
         texts = [f"{key}={value}" for key, value in context.items() if isinstance(value, str | bool)]
         self._remember(row, list(map(word_hash, texts)), CONTEXT, minute_of(float(at)))
         notes = self.notes.get(row, {}) | {word_hash(text): text for text in texts}
-        self.notes[row] = {about: notes[about] for about in self.memories[row]["about"].tolist() if about in notes}
+        self.notes[row] = {
+            about: notes[about] for about in self.memories[row]["about"].tolist() if about in notes
+        }
 
     def know(self, row: int, facts: Sequence[Fact], rows: Sequence[int]) -> None:
         """Replace what is known of a user by these facts, which have these rows among the items."""
@@ -136,7 +148,11 @@ class People:
             self.notes[row] = {word_hash(text): text for text in notes}
 
     def record(self, row: int) -> State:
-        return {"header": self.headers[row], "memory": self.memories[row], "words": to_array(self._words(row))}
+        return {
+            "header": self.headers[row],
+            "memory": self.memories[row],
+            "words": to_array(self._words(row)),
+        }
 
     def restore(self, row: int, record: State) -> None:
         self.headers[row], self.memories[row] = record["header"], record["memory"]

@@ -33,7 +33,9 @@ class Recipe:
     def new_posterior(self, shapes: Shapes) -> Posterior:
         with seeded(self.seed):
             model = self.registry.create("models", self.model, shapes=shapes)
-            made: Posterior = self.registry.create("posteriors", self.posterior, model=model, shapes=shapes, seed=self.seed)
+            made: Posterior = self.registry.create(
+                "posteriors", self.posterior, model=model, shapes=shapes, seed=self.seed
+            )
         return made
 
     def new_featurizer(self) -> Featurizer:
@@ -43,7 +45,9 @@ class Recipe:
 
 def vectors_of(featurizer: Featurizer, descriptions: Sequence[Sequence[str]]) -> Array:
     starts = range(0, max(len(descriptions), 1), CHUNK)
-    return np.concatenate([featurizer.transform(descriptions[s : s + CHUNK]) for s in starts], dtype=np.float32)
+    return np.concatenate(
+        [featurizer.transform(descriptions[s : s + CHUNK]) for s in starts], dtype=np.float32
+    )
 
 
 def featurize(featurizer: Featurizer, descriptions: Sequence[Sequence[str]], shared: Sequence[int]) -> Array:
@@ -82,7 +86,7 @@ class Refit:
     catalog: tuple[Sequence[Sequence[str]], Sequence[int]] | None
 
     def __call__(self) -> Challenger | None:
-        """None if it predicts the latest answers worse than the learner did, by over a standard error."""
+        """None if it predicts the latest answers worse than the learner did, by more than chance explains."""
         log, encoder, start, featurizer = self.log, self.encoder, self.start, None
         if self.catalog:
             featurizer = self.recipe.new_featurizer()
@@ -99,8 +103,10 @@ class Refit:
         take_in(posterior, log, np.flatnonzero(private), encoder)
         if held:
             truth = encoder.standardised(log.rewards[tried])
-            new, old = map(encoder.standardised, (take_in(posterior, log, tried, encoder), log.expected[tried]))
+            new, old = map(
+                encoder.standardised, (take_in(posterior, log, tried, encoder), log.expected[tried])
+            )
             loss = (new - truth) ** 2 - (old - truth) ** 2
-            if not loss.mean() <= loss.std() / np.sqrt(held):
+            if not loss.mean() <= 1.5 * loss.std() / np.sqrt(held):
                 return None
         return Challenger(encoder, posterior.state(), start, featurizer.state() if featurizer else None)

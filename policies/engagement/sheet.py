@@ -72,7 +72,9 @@ class Sheet:
             column[rows] = 0
 
     def state(self, rows: Array | None = None) -> State:
-        return {name: c[: self.length] if rows is None else c.take(rows, 0) for name, c in self._columns().items()}
+        return {
+            name: c[: self.length] if rows is None else c.take(rows, 0) for name, c in self._columns().items()
+        }
 
     @classmethod
     def of(cls, state: State) -> "Sheet":

@@ -36,6 +36,7 @@ class Shelf:
         self.words: list[Sequence[str]] = []
         self.vocabulary: set[str] = set()
         self.owned: dict[str, list[str]] = {}  # the ids of items that are one user's alone
+        self.owners: dict[str, str] = {}  # the same, from id to user
         self.facts: dict[str, list[Fact]] = {}  # by subject, in lower case
         self.stale: set[int] = set()  # rows whose vectors are out of date
         self._unshared: set[int] = set()  # rows that topics are not learned from: facts and private items
@@ -55,12 +56,16 @@ class Shelf:
     def put_item(self, item: Item) -> None:
         words = [_word(word) for word in (*item.keywords, item.category) if word]
         words += [word for key, value in item.attributes.items() for word in _words(key, value)]
+        row = self._put(item.id, words)
+        if (owner := self.owners.pop(item.id, None)) is not None:
+            self.owned[owner].remove(item.id)
         if item.user is None:
             self.vocabulary.update(words)
-        elif item.id not in self.rows:
+            self._unshared.discard(row)
+        else:
+            self.owners[item.id] = item.user
             self.owned.setdefault(item.user, []).append(item.id)
-            self._unshared.add(len(self.ids))
-        self._put(item.id, words)
+            self._unshared.add(row)
 
     def row_of(self, fact: Fact) -> int:
         """The row that stands for a fact in a user's memory."""
@@ -82,7 +87,9 @@ class Shelf:
         return new
 
     def about(self, user: str) -> list[Fact]:
-        return [fact for fact in self.facts.get(_word(user), ()) if fact.subject == user] if self.facts else []
+        return (
+            [fact for fact in self.facts.get(_word(user), ()) if fact.subject == user] if self.facts else []
+        )
 
     def describe(self, row: int) -> Sequence[str]:
         """A row's words, and those that follow from facts about its id or its words, however indirectly."""
@@ -98,7 +105,9 @@ class Shelf:
 
     def names(self, rows: Iterable[int]) -> Array:
         """Hashes of the rows' ids, which are the same in every process."""
-        digests = (hashlib.blake2s(self.ids[row].encode(errors="replace"), digest_size=8).digest() for row in rows)
+        digests = (
+            hashlib.blake2s(self.ids[row].encode(errors="replace"), digest_size=8).digest() for row in rows
+        )
         return np.frombuffer(b"".join(digests), np.int64).copy()
 
     def is_shared(self, row: int) -> bool:
@@ -112,6 +121,7 @@ class Shelf:
             self.facts[_word(user)] = others
         for name in self.owned.pop(user, ()):
             row = self.rows.pop(name)
+            del self.owners[name]
             self.ids[row], self.words[row], self._saved = "", (), None
             self.stale.add(row)
 
@@ -119,12 +129,16 @@ class Shelf:
         """The catalog, which is large and seldom changes, and the rest."""
         self._saved = self._saved or orjson.dumps([self.ids, self.words])
         facts = [list(fact) for known in self.facts.values() for fact in known]
-        return {"items": self._saved, "facts": orjson.dumps([facts, self.owned, [*self._unshared], [*self.stale]])}
+        return {
+            "items": self._saved,
+            "facts": orjson.dumps([facts, self.owned, [*self._unshared], [*self.stale]]),
+        }
 
     def load(self, state: Mapping[str, bytes]) -> None:
         self._saved = state["items"]
         self.ids, self.words = orjson.loads(self._saved)
         facts, self.owned, unshared, stale = orjson.loads(state["facts"])
+        self.owners = {name: user for user, names in self.owned.items() for name in names}
         self.words = [tuple(map(sys.intern, words)) for words in self.words]
         self.rows, self._unshared = {name: row for row, name in enumerate(self.ids) if name}, set(unshared)
         self.vocabulary = {word for row in self.shared_rows() for word in self.words[row]}

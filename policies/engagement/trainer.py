@@ -14,10 +14,9 @@ from betimes.policies.engagement.sheet import Sheet
 from betimes.policies.engagement.shelf import Shelf
 
 
-def _interval(answers: int) -> int:
-    """Refits grow rarer as the log grows, so their cost per answer is bounded."""
-    from betimes.plugins.posteriors.hierarchical.tuning import T
-    return max(2, int(answers * (T["grow"] - 1)) if answers < 4000 else answers)
+def _interval(answers: int, background: bool) -> int:
+    """Refits grow rarer as the log grows and has less to change, the more so if the caller waits for them."""
+    return max(2, int(answers * (0.5 if background else np.clip(answers / 3000, 0.5, 4))))
 
 
 class Trainer:
@@ -53,7 +52,9 @@ class Trainer:
         self.shelf.stale.clear()
         self.changes += sum(map(self.shelf.is_shared, rows))
         if self.outgrown and not (self.log.length or self.version) and self.copied is None:
-            self.encoder = Encoder(featurize(self.featurizer, *self._catalog()), self.shelf.names(range(self.described)))
+            self.encoder = Encoder(
+                featurize(self.featurizer, *self._catalog()), self.shelf.names(range(self.described))
+            )
             self.posterior, self.start = self.recipe.new_posterior(self.encoder.shapes), {}
             return
         self._vectorise(rows)
@@ -104,13 +105,13 @@ class Trainer:
             if self.copied is not None:
                 self._forgotten.append(user)
 
-    def take_refit(self, keep: Array) -> Refit:
+    def take_refit(self, keep: Array, *, background: bool) -> Refit:
         """Cut the log down to the rows in `keep`, and hand out a copy."""
         if len(keep) < self.log.length:
             self.log = Sheet.of(self.log.state(keep))
         self.copied = self.log.length
         rewards = self.log.rewards[: self.copied][~self.log.headers["private"][: self.copied]]
-        self.wait = _interval(len(rewards))
+        self.wait = _interval(len(rewards), background)
         if len(rewards):
             low, high = float(rewards.min()), float(rewards.max())
             self.usual = low - (high - low), high + (high - low)
@@ -125,8 +126,15 @@ class Trainer:
             self._vectorise(sorted(self._changed))
             for user in self._forgotten:
                 self.posterior.forget(user)
-            take_in(self.posterior, self.log, self.copied + np.flatnonzero(self.log.users[self.copied :]), self.encoder)
+            take_in(
+                self.posterior,
+                self.log,
+                self.copied + np.flatnonzero(self.log.users[self.copied :]),
+                self.encoder,
+            )
             self.version += 1
+        elif self.copied is not None:
+            self.wait //= 3  # the next try comes sooner
         self.copied, self._changed, self._forgotten = None, set(), []
 
     def _adopt(self, challenger: Challenger) -> None:
@@ -141,11 +149,20 @@ class Trainer:
         posterior = getattr(self.posterior, "shared_state", self.posterior.state)()
         encoder = replace(self.encoder, vectors=self.encoder.vectors[:0], names=self.encoder.names[:0])
         version = {"version": np.array(self.version)}
-        return {"encoder": encoder.state(), "featurizer": self.featurizer.state(), "posterior": posterior, "version": version}
+        return {
+            "encoder": encoder.state(),
+            "featurizer": self.featurizer.state(),
+            "posterior": posterior,
+            "version": version,
+        }
 
     def adopt(self, groups: Mapping[str, State], keep: Array) -> None:
         """Take over what another trainer shared, and rebuild the users' heads from the rows in `keep`."""
-        encoder, ours, theirs = Encoder.from_state(groups["encoder"]), self.featurizer.state(), groups.get("featurizer", {})
+        encoder, ours, theirs = (
+            Encoder.from_state(groups["encoder"]),
+            self.featurizer.state(),
+            groups.get("featurizer", {}),
+        )
         same = all(np.array_equal(ours.get(name, ()), array) for name, array in theirs.items())
         if same:
             encoder.vectors, encoder.names = self.encoder.vectors, self.encoder.names
@@ -164,13 +181,19 @@ class Trainer:
         wait = self.wait if self.copied is None else 0
         counts = to_array([self.version, wait, self.described, self.changes])
         return {
-            "features": {"encoder": self.encoder.state(), "featurizer": self.featurizer.state(), "start": self.start},
+            "features": {
+                "encoder": self.encoder.state(),
+                "featurizer": self.featurizer.state(),
+                "start": self.start,
+            },
             "log": {"log": self.log.state(), "schedule": {"counts": counts, "usual": np.array(self.usual)}},
             "posterior": {"posterior": self.posterior.state()},
         }
 
     def load(self, groups: dict[str, State]) -> None:
         encoder = Encoder.from_state(groups["encoder"])
-        self._adopt(Challenger(encoder, groups["posterior"], groups.get("start", {}), groups.get("featurizer", {})))
+        self._adopt(
+            Challenger(encoder, groups["posterior"], groups.get("start", {}), groups.get("featurizer", {}))
+        )
         self.log, self.usual = Sheet.of(groups["log"]), tuple(groups["schedule"]["usual"].tolist())
         self.version, self.wait, self.described, self.changes = from_array(groups["schedule"]["counts"])

@@ -4,15 +4,36 @@ import math
 
 import numpy as np
 
-from betimes.plugins.inputs.memory import DISLIKED, LIKED
 from betimes.plugins.inputs.compiled import Array, compiled, inner
+from betimes.plugins.inputs.memory import DISLIKED, LIKED
 from betimes.plugins.posteriors.hierarchical.likelihood import evidence, expectation
 from betimes.plugins.posteriors.hierarchical.score import (
-    ANSWERS, USERS, ITEMS, EFFECTS, HAZARD, HEADS, NOISE, PROBIT, SIGNALS, SLOPES, TOUCHES, VECTOR,
-    Beliefs, Rows, Scratch, for_candidate, for_row, scratch_for,
+    ANSWERS,
+    EFFECTS,
+    HAZARD,
+    HEADS,
+    ITEMS,
+    NOISE,
+    PROBIT,
+    SIGNALS,
+    SLOPES,
+    TOUCHES,
+    USERS,
+    Beliefs,
+    Rows,
+    Scratch,
+    for_candidate,
+    for_row,
+    scratch_for,
 )
 from betimes.plugins.posteriors.hierarchical.tastes import (
-    CHALLENGER, NEGLIGIBLE, STANDING, TAKEOVER, change_chance, condition, project,
+    CHALLENGER,
+    NEGLIGIBLE,
+    STANDING,
+    TAKEOVER,
+    change_chance,
+    condition,
+    project,
 )
 
 # What was believed just before an answer, and what the answer says about the user's head alone.
@@ -29,20 +50,37 @@ TRACE = np.dtype(
     ]
 )
 
+# Doubt is worth resolving as far as its subject will come up again: a weight, and the number of answers
+# from which it counts. Doubt about shared effects resolves itself, and so has little weight.
+FOR_ITEM, FOR_USER, FOR_ALL = (0.45, 8.0), (0.27, 7.0), 0.1
+
 
 @inner
-def _taste(heads: Array, head: int, changed: float, fresh: float, z: Array, along: Array) -> tuple[float, float]:
-    """Mean and variance of t . z over the standing head, the challenger, and a change since the last answer."""
+def _recurrence(answers: float, weight: float, onset: float) -> float:
+    return weight**2 * math.log1p((answers / onset) ** 2) / 2
+
+
+@inner
+def _taste(
+    heads: Array, head: int, changed: float, fresh: float, z: Array, along: Array
+) -> tuple[float, float]:
+    """Mean and variance of t . z over the standing head, the challenger, and a change not yet seen."""
     mean, square, total = 0.0, 0.0, 0.0
     for which, weight in enumerate(((1 - changed) * (1 - fresh), changed * (1 - fresh), fresh)):
         if which == STANDING or weight > 20 * NEGLIGIBLE:
             m, within, among = project(heads[head, which] if which < 2 else heads[0, 0], z, along[which])
-            mean, square, total = mean + weight * m, square + weight * (within + among + m * m), total + weight
+            mean, square, total = (
+                mean + weight * m,
+                square + weight * (within + among + m * m),
+                total + weight,
+            )
     return mean / total, max(square / total - (mean / total) ** 2, 1e-9)
 
 
 @compiled
-def predict(beliefs: Beliefs, rows: Rows, memory: Array, scales: tuple[float, float, float, float], tu: Array) -> tuple[Array, ...]:
+def predict(
+    beliefs: Beliefs, rows: Rows, memory: Array, scales: tuple[float, float, float, float]
+) -> tuple[Array, ...]:
     """The parts of an Estimate. `scales` are the link's low and span, and the rewards' centre and scale."""
     low, span, centre, scale = scales
     (count, most), slots = rows.items.shape, memory.shape[1]
@@ -69,8 +107,8 @@ def predict(beliefs: Beliefs, rows: Rows, memory: Array, scales: tuple[float, fl
             answered = memory[b, m]["kind"] in (LIKED, DISLIKED)
             pulls[m] = answered * (memory[b, m]["reward"] / scale - centre / scale) / beliefs.numbers[NOISE]
         answers = beliefs.used[ANSWERS]
-        by_item = tu[0]**2 * math.log1p((answers / (beliefs.used[ITEMS] + 1) / tu[1])**2)/2
-        by_user = tu[2]**2 * math.log1p((max(answers / (beliefs.used[USERS] + 1), header["turn"]) / tu[3])**2)/2
+        by_item = _recurrence(answers / (beliefs.used[ITEMS] + 1), *FOR_ITEM)
+        by_user = _recurrence(max(answers / (beliefs.used[USERS] + 1), header["turn"]), *FOR_USER)
         common = np.inf
         for k in range(header["count"]):
             mean, variance, of_item, of_pair = for_candidate(beliefs, rows, b, k, scratch, False)
@@ -78,12 +116,13 @@ def predict(beliefs: Beliefs, rows: Rows, memory: Array, scales: tuple[float, fl
             y, stretch = expectation(probit, mean + taste, variance + doubt, beliefs.numbers[NOISE])
             means[b, k], own[b, k] = low + span * y, (variance + doubt) * stretch**2
             personal = max(doubt - max(along[STANDING, 0], 0.0), 0.0)
-            useful = by_item * of_item + by_user * personal + tu[4]**2 * (variance - of_item - of_pair - scratch.sums[-1, 0])
+            general = variance - of_item - of_pair - scratch.sums[-1, 0]
+            useful = by_item * of_item + by_user * personal + FOR_ALL**2 * general
             worth[b, k] = math.sqrt(max(useful, 0.0)) * stretch * span
             # The doubt that comes with the constant in z is common to all candidates.
             level = scratch.sums[-1, 0] + along[STANDING, 0]
             common = min(common, min(max(level, 0.0), variance + doubt) * stretch**2)
-            # The head's mean is attention over past answers: each counts by its covariance with the candidate.
+            # The head's mean is attention over past answers, each by its covariance with the candidate.
             for m in range(slots):
                 covariance = along[STANDING, 0]
                 if pulls[m]:
@@ -162,8 +201,14 @@ def update(beliefs: Beliefs, rows: Rows, ys: Array, first: int, trace: Array) ->
             part = 0.0
             if weight > 0:
                 m, within, among = project(heads[head, which], scratch.z, along)
-                fit, g, w = condition(heads[head, which], along, probit, ys[b], mean, variance + within + noise)
-                part, taste, square = weight * fit, taste + weight * m, square + weight * (within + among + m * m)
+                fit, g, w = condition(
+                    heads[head, which], along, probit, ys[b], mean, variance + within + noise
+                )
+                part, taste, square = (
+                    weight * fit,
+                    taste + weight * m,
+                    square + weight * (within + among + m * m),
+                )
                 total, slope, bend = total + part, slope + part * g, bend + part * w
         doubt, slope = max(square - taste * taste, 1e-9), slope / total
         # A mixture can curve the wrong way, or more than one normal observation could.
@@ -177,5 +222,10 @@ def update(beliefs: Beliefs, rows: Rows, ys: Array, first: int, trace: Array) ->
         seen["expected"] = expectation(probit, mean + taste, variance + doubt, noise)[0]
         _, g, w = evidence(probit, ys[b], mean + taste, variance + doubt + noise)
         seen["log"], seen["residual"], seen["noise"] = math.log(total), g / w, 1 / w - variance - doubt
-        seen["variance"], seen["taste"], seen["doubt"], seen["era"] = variance + doubt, taste, doubt, status["era"]
+        seen["variance"], seen["taste"], seen["doubt"], seen["era"] = (
+            variance + doubt,
+            taste,
+            doubt,
+            status["era"],
+        )
     return len(ys)

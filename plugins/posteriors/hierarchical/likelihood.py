@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from betimes.plugins.inputs.compiled import compiled, inner
+from betimes.plugins.inputs.compiled import inner
 from betimes.plugins.inputs.encoder import Encoder
-from betimes.plugins.posteriors.hierarchical.tuning import T
+
 OUTLIER = 12.0  # standard deviations; the learner refits, and so rescales, when it meets more
 
 
@@ -19,7 +19,7 @@ class Link(NamedTuple):
     @classmethod
     def of(cls, encoder: Encoder) -> "Link":
         levels = encoder.levels.tolist()
-        if not T.get('gauss') and len(levels) > 1 and math.isfinite(levels[-1] - levels[0]):
+        if len(levels) > 1 and math.isfinite(levels[-1] - levels[0]):
             return cls(True, levels[0], levels[-1] - levels[0])
         return cls(False, encoder.centre, encoder.scale)
 

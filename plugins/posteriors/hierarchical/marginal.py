@@ -13,7 +13,14 @@ from betimes.plugins.inputs.compiled import Array, compiled
 from betimes.plugins.posteriors.hierarchical.effects import BY_USER, BY_VECTOR, TERMS
 from betimes.plugins.posteriors.hierarchical.likelihood import evidence
 from betimes.plugins.posteriors.hierarchical.score import (
-    SIGNALS, SLOPES, TOUCHES, Beliefs, Rows, for_candidate, for_row, scratch_for,
+    SIGNALS,
+    SLOPES,
+    TOUCHES,
+    Beliefs,
+    Rows,
+    for_candidate,
+    for_row,
+    scratch_for,
 )
 
 FAINT = 0.01
@@ -49,7 +56,10 @@ def _entries(beliefs: Beliefs, rows: Rows, most: int) -> tuple[Array, Array, Arr
                     group = beliefs.table[place]["field"] * TERMS + beliefs.table[place]["term"]
                 else:
                     signal = scratch.active[t - touches]
-                    place, x = slots + signal["slope"] * width + j, signal["value"] * scratch.z[j] * (signal["slope"] > 0)
+                    place, x = (
+                        slots + signal["slope"] * width + j,
+                        signal["value"] * scratch.z[j] * (signal["slope"] > 0),
+                    )
                     group = signal["field"] * TERMS + BY_VECTOR
                 if abs(x) > FAINT:
                     if not numbers[place]:
@@ -66,20 +76,26 @@ def _entries(beliefs: Beliefs, rows: Rows, most: int) -> tuple[Array, Array, Arr
 
 
 def design_of(beliefs: Beliefs, rows: Rows, ys: Array, trace: Array, probit: bool, most: int) -> Design:
-    """From beliefs that have just taken these rows in, and are of no use afterwards. Stops at `most` entries."""
+    """From beliefs that have just taken these rows in, and are of no use afterwards."""
     starts, entries, groups = _entries(beliefs, rows, most)
     rest = trace["taste"].copy()
     return Design(starts, entries, groups, ys, rest, trace["doubt"].copy(), probit)
 
 
 @compiled
-def likelihood(design: Design, priors: Array, rates: Array, noise: float) -> tuple[float, Array, Array, float]:
-    """The log likelihood, and its gradient in the groups' variances, the two rates of drift, and the noise."""
+def likelihood(
+    design: Design, priors: Array, rates: Array, noise: float
+) -> tuple[float, Array, Array, float]:
+    """The log likelihood, and its gradient in the groups' variances, the rates of drift and the noise."""
     starts, entries, groups, ys, rest, doubt, probit = design
     rows = len(starts) - 1
     state, sums, total = np.zeros((len(groups), 4)), np.empty((rows, 2)), 0.0
     for e, group in enumerate(groups):
-        state[e, 1], state[e, 2], state[e, 3] = priors[group], priors[group], rates[int(group % TERMS >= BY_USER)]
+        state[e, 1], state[e, 2], state[e, 3] = (
+            priors[group],
+            priors[group],
+            rates[int(group % TERMS >= BY_USER)],
+        )
     for b in range(rows):
         mean, variance = rest[b], doubt[b] + noise
         for i in range(starts[b], starts[b + 1]):
@@ -110,7 +126,10 @@ def likelihood(design: Design, priors: Array, rates: Array, noise: float) -> tup
         mean, variance = sums[b, 0], sums[b, 1]
         log, g, w = evidence(probit, ys[b], mean, variance)
         step = 1e-6 * variance
-        right, wider = evidence(probit, ys[b], mean + step, variance), evidence(probit, ys[b], mean, variance + step)
+        right, wider = (
+            evidence(probit, ys[b], mean + step, variance),
+            evidence(probit, ys[b], mean, variance + step),
+        )
         by_mean = (right[0] - log + by_g * (right[1] - g) + by_w * (right[2] - w)) / step
         by_variance = (wider[0] - log + by_g * (wider[1] - g) + by_w * (wider[2] - w)) / step
         by_noise += by_variance

@@ -52,11 +52,11 @@ class Network(nn.Module):
                 optimiser.step()
             with torch.no_grad():
                 scores = self.eval()(later)[:, 0]
-            # Regress the held-out residuals on the scores: the slope shrinks the head, its t says if it is real.
+            # Regress the held-out residuals on the scores. The slope shrinks the head, and its t tests it.
             terms = weights[cut:] * scores * targets[cut:]
             t, slope = float(terms.sum() / terms.norm()), terms.sum() / (weights[cut:] * scores**2).sum()
             waited += 1
-            if t > max(best, 1.0):
+            if t > max(best, 1.5):
                 best, waited, kept = t, 0, {name: value.clone() for name, value in self.state_dict().items()}
                 kept["head"] *= slope.clamp(max=1)
             if waited == PATIENCE:

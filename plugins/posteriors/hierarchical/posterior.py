@@ -14,21 +14,38 @@ from betimes.plugins.posteriors.hierarchical.network import Network
 from betimes.plugins.posteriors.hierarchical.prior import Prior, absorb
 from betimes.plugins.posteriors.hierarchical.score import EFFECTS, HEADS, MOST_HEADS, SLOPES, Beliefs, Rows
 from betimes.plugins.posteriors.isolation import pyro_fit
-from betimes.plugins.posteriors.hierarchical.tuning import T
 
 FEWEST = 30  # answers, below which the prior is left vague
-WINDOW = 16_000  # the latest answers, to which the prior is fitted
+WINDOW = 16_000  # answers to which the prior is fitted
 SETTLED = 5000  # answers, from which one round of fitting is enough and memory must prove its use
 CHUNK = 4096
 NOTHING = np.zeros((1, 0, 0), np.float32)
 
 
+def _latest_histories(users: Array) -> Array:
+    """About WINDOW rows, of the users heard last. Cut histories would make memory seem to know too much."""
+    _, last, index, counts = np.unique_all(users[::-1])
+    order = np.argsort(last)
+    before = np.empty(len(order), np.int64)
+    before[order] = np.cumsum(counts[order]) - counts[order]
+    return np.flatnonzero(before[index[::-1]] < WINDOW)[-WINDOW:]
+
+
 class Hierarchical:
-    """Exact heads for users under a prior fitted across them. With `pooling` off every user learns alone, and
-    with `drift` off nothing is thought to change; both exist to measure what they bring."""
+    """Exact heads for users under a prior fitted across them.
+
+    With `pooling` off every user learns alone, with `drift` off nothing is thought to change, and with
+    `memory` off the model sees none. They exist to measure what each brings.
+    """
 
     def __init__(
-        self, model: nn.Module, shapes: Shapes, seed: int = 0, pooling: bool = True, drift: bool = True, memory: bool = True
+        self,
+        model: nn.Module,
+        shapes: Shapes,
+        seed: int = 0,
+        pooling: bool = True,
+        drift: bool = True,
+        memory: bool = True,
     ) -> None:
         context, user, item, slots = (torch.zeros(1, 1, width) for width in shapes)
         self.network = Network(model, Batch(context[0], user[0], item, slots, slots[..., 0] > 0))
@@ -50,7 +67,9 @@ class Hierarchical:
             if self.recall and self.recalling:
                 memory, attention = batch.memory.numpy(), self.recall(batch).detach().contiguous().numpy()
                 if attention.shape[1] > MOST_HEADS:
-                    raise PluginError(f"A model may recall with {MOST_HEADS} heads, not {attention.shape[1]}.")
+                    raise PluginError(
+                        f"A model may recall with {MOST_HEADS} heads, not {attention.shape[1]}."
+                    )
             if self.networked:
                 scores = self.network.scores(batch)
         headers, items, signals = situations.headers, situations.items, situations.signals()
@@ -58,13 +77,15 @@ class Hierarchical:
 
     def _ys(self, rewards: Array) -> Array:
         probit, low, span = self.link
-        return np.maximum(np.minimum(rewards / span - low / span, 1 if probit else OUTLIER), 0 if probit else -OUTLIER)
+        return np.maximum(
+            np.minimum(rewards / span - low / span, 1 if probit else OUTLIER), 0 if probit else -OUTLIER
+        )
 
     def predict(self, situations: Situations) -> Estimate:
         self._purge()
         link, encoder = self.link, situations.encoder
         scales = link.low, link.span, encoder.centre, encoder.scale
-        return Estimate(*filtering.predict(self.beliefs, self._rows(situations), situations.memory, scales, np.array([T[k] for k in ('bi','hi','bu','hu','bs')],float)))
+        return Estimate(*filtering.predict(self.beliefs, self._rows(situations), situations.memory, scales))
 
     def update(self, answered: Situations, rewards: Array) -> Array:
         self._purge()
@@ -77,14 +98,17 @@ class Hierarchical:
         self.link = Link.of(answered.encoder)
         warm = start and start["probit"] == self.link.probit
         prior = Prior(**start) if warm else Prior.vague(self.shapes.item, self.link.probit, self.pooling)
-        recent, ys = answered[-WINDOW:], self._ys(rewards[-WINDOW:])
+        sample = _latest_histories(answered.users)
+        recent, ys = answered[sample], self._ys(rewards[sample])
         if len(ys) >= FEWEST:
             rows = self._rows(recent)
             with pyro_fit(self.seed):
-                for _ in range(1 if warm and len(ys) >= SETTLED else T["rounds"]):
+                for _ in range(1 if warm and len(ys) >= SETTLED else 2):
                     prior, design, trace = improve(prior, rows, ys, drift=self.drift)
-                self.networked = bool(T["net"]) and self.network.fit(
-                    lambda first: self._batch(recent[first:]), trace["residual"], trace["variance"] + trace["noise"]
+                self.networked = self.network.fit(
+                    lambda first: self._batch(recent[first:]),
+                    trace["residual"],
+                    trace["variance"] + trace["noise"],
                 )
             self.recalling &= len(ys) < SETTLED or recall_helps(prior, design)
         self.beliefs = prior.beliefs()
@@ -109,10 +133,16 @@ class Hierarchical:
     def _state(self, beliefs: Beliefs) -> State:
         used = beliefs.used
         beliefs = beliefs._replace(
-            slopes=beliefs.slopes[: used[SLOPES]], heads=beliefs.heads[: used[HEADS]], statuses=beliefs.statuses[: used[HEADS]]
+            slopes=beliefs.slopes[: used[SLOPES]],
+            heads=beliefs.heads[: used[HEADS]],
+            statuses=beliefs.statuses[: used[HEADS]],
         )
         weights = {f"network.{k}": v.numpy() for k, v in self.network.state_dict().items() if self.networked}
-        return {**beliefs._asdict(), **weights, "settings": np.array([*self.link, self.recalling, self.networked])}
+        return {
+            **beliefs._asdict(),
+            **weights,
+            "settings": np.array([*self.link, self.recalling, self.networked]),
+        }
 
     def state(self) -> State:
         self._purge()
@@ -122,11 +152,19 @@ class Hierarchical:
         beliefs, used = self.beliefs, self.beliefs.used.copy()
         effects = beliefs.table[(beliefs.table["owner"] == SHARED) & (beliefs.table["key"] > 0)]
         used[[EFFECTS, HEADS]] = len(effects), 1
-        return self._state(beliefs._replace(table=table_of(effects, len(effects)), head_of=beliefs.head_of[:0], used=used))
+        return self._state(
+            beliefs._replace(table=table_of(effects, len(effects)), head_of=beliefs.head_of[:0], used=used)
+        )
 
     def load(self, state: State) -> None:
         self.beliefs = Beliefs(*(np.array(state[name]) for name in Beliefs._fields))
         probit, low, span, recalling, networked = state["settings"].tolist()
-        self.link, self.recalling, self.networked = Link(bool(probit), low, span), bool(recalling), bool(networked)
+        self.link, self.recalling, self.networked = (
+            Link(bool(probit), low, span),
+            bool(recalling),
+            bool(networked),
+        )
         if networked:
-            self.network.load_state_dict({k: torch.tensor(state[f"network.{k}"]) for k in self.network.state_dict()})
+            self.network.load_state_dict(
+                {k: torch.tensor(state[f"network.{k}"]) for k in self.network.state_dict()}
+            )

@@ -8,14 +8,30 @@ import numpy as np
 from betimes.plugins.inputs.compiled import Array, grown
 from betimes.plugins.posteriors.hierarchical import filtering
 from betimes.plugins.posteriors.hierarchical.effects import (
-    ALONE, BY_ITEM, BY_USER, BY_USER_ITEM, BY_VECTOR, EFFECT, TERMS, table_of,
+    ALONE,
+    BY_ITEM,
+    BY_USER,
+    BY_USER_ITEM,
+    BY_VECTOR,
+    EFFECT,
+    TERMS,
+    table_of,
 )
 from betimes.plugins.posteriors.hierarchical.population import favourites
 from betimes.plugins.posteriors.hierarchical.score import (
-    CONSTANT, EFFECTS, FIELDS, HEADS, KEYED, NETWORK, RECALLED, SLOPES, VECTOR, Beliefs, Rows,
+    CONSTANT,
+    EFFECTS,
+    FIELDS,
+    HEADS,
+    KEYED,
+    NETWORK,
+    RECALLED,
+    SLOPES,
+    VECTOR,
+    Beliefs,
+    Rows,
 )
 from betimes.plugins.posteriors.hierarchical.tastes import STATUS, blank_head
-from betimes.plugins.posteriors.hierarchical.tuning import T
 
 # After the effects' groups come those of the noise and of a head's constant and its topics.
 NOISE_GROUP, LEVEL_GROUP, TOPIC_GROUP = range(FIELDS * TERMS, FIELDS * TERMS + 3)
@@ -54,20 +70,28 @@ class Prior:
     rates: Array  # per minute: a user's change of taste, the drift of shared effects, that of users' own
     kinds: Array  # [C, D]
     shares: Array  # [C]
-    variety: Array  # 0-dimensional
-    probit: Array  # likewise
+    probit: Array  # 0-dimensional
     pooling: Array  # likewise
 
     @classmethod
     def vague(cls, topics: int, probit: bool, pooling: bool) -> Self:
-        kinds = pooling * T["fond"] * favourites(topics)
-        return cls(np.log(USUAL + 1e-9), np.zeros(len(FAMILY)), np.zeros(3), kinds, np.full(topics, 1 / topics), np.array(0.2), np.array(probit), np.array(pooling))
+        kinds = pooling * favourites(topics)
+        return cls(
+            np.log(USUAL + 1e-9),
+            np.zeros(len(FAMILY)),
+            np.zeros(3),
+            kinds,
+            np.full(len(kinds), 1 / len(kinds)),
+            np.array(probit),
+            np.array(pooling),
+        )
 
     @property
     def used(self) -> Array:
         """Which groups are part of the model."""
         groups = np.arange(len(FAMILY))
-        return np.asarray((USUAL[FAMILY] > 0) & (self.pooling | (groups % TERMS >= BY_USER) | (groups >= NOISE_GROUP) | (groups == 0)))
+        unpooled = (groups % TERMS >= BY_USER) | (groups >= NOISE_GROUP) | (groups == 0)
+        return np.asarray((USUAL[FAMILY] > 0) & (self.pooling | unpooled))
 
     @property
     def variances(self) -> Array:
@@ -97,7 +121,10 @@ def absorb(beliefs: Beliefs, rows: Rows, ys: Array) -> tuple[Beliefs, Array]:
     """Update the beliefs in place, moving to larger arrays as needed. Returns them, and the trace."""
     trace, row = np.empty(len(ys), filtering.TRACE), 0
     while (row := filtering.update(beliefs, rows, ys, row, trace)) < len(ys):
-        used, signals = beliefs.used, 2 + rows.signals.shape[1] + rows.attention.shape[1] * rows.memory.shape[2]
+        used, signals = (
+            beliefs.used,
+            2 + rows.signals.shape[1] + rows.attention.shape[1] * rows.memory.shape[2],
+        )
         room = int(used[EFFECTS]) + 5 * signals
         head_of = grown(beliefs.head_of, rows.headers["user"].max() + 1)
         heads = used[HEADS] + 1 + np.count_nonzero(head_of[np.unique(rows.headers["user"][row:])] == 0)

@@ -14,9 +14,9 @@ from torch import Tensor
 from betimes.plugins.inputs.compiled import Array
 from betimes.plugins.posteriors.hierarchical.marginal import Design, likelihood
 from betimes.plugins.posteriors.hierarchical.prior import FAMILY, NOISE_GROUP, USUAL, Prior
-from betimes.plugins.posteriors.hierarchical.tuning import T
 
 FAMILY_SPREAD, MEMBER_SPREAD, DRIFT_SPREAD = 1.5, 0.7, 2.5  # of logarithms
+STEPS = 12
 USUAL_DRIFT = 0.02  # in the time that the log spans
 
 
@@ -43,8 +43,10 @@ def _answers(design: Design, variances: Tensor, rates: Tensor) -> Tensor:
 
 def _model(design: Design, sites: Sites, span: float, used: Tensor, drifting: bool) -> None:
     level = pyro.sample("level", dist.Normal(torch.tensor(np.log(USUAL + 1e-9)), FAMILY_SPREAD).to_event(1))
-    member = pyro.sample("member", dist.Normal(torch.zeros(len(FAMILY)).double(), T["member"]).to_event(1))
-    drift = pyro.sample("drift", dist.Normal(torch.tensor(np.log([USUAL_DRIFT / span] * 2)), DRIFT_SPREAD).to_event(1))
+    member = pyro.sample("member", dist.Normal(torch.zeros(len(FAMILY)).double(), MEMBER_SPREAD).to_event(1))
+    drift = pyro.sample(
+        "drift", dist.Normal(torch.tensor(np.log([USUAL_DRIFT / span] * 2)), DRIFT_SPREAD).to_event(1)
+    )
     variances = used * torch.exp(2 * (level[FAMILY] + member))
     pyro.factor("answers", _answers(design, variances, drift.exp() * drifting))
     spread = (variances[sites.groups] + torch.from_numpy(sites.variances)).sqrt()
@@ -53,17 +55,23 @@ def _model(design: Design, sites: Sites, span: float, used: Tensor, drifting: bo
 
 def fit_scales(prior: Prior, design: Design, sites: Sites, span: float, *, drift: bool) -> Prior:
     """A few steps from the prior toward the most probable scales. Call within `pyro_fit`."""
-    rates = np.maximum(prior.rates[1:], USUAL_DRIFT / span / 10) if prior.rates[1] else np.full(2, USUAL_DRIFT / span)
+    rates = (
+        np.maximum(prior.rates[1:], USUAL_DRIFT / span / 10)
+        if prior.rates[1]
+        else np.full(2, USUAL_DRIFT / span)
+    )
     start = {"level": prior.levels, "member": prior.members, "drift": np.log(rates)}
     data = design, sites, span, torch.tensor(prior.used * 1.0), drift
     pyro.clear_param_store()
     with pyro.validation_enabled(False):
-        guide = AutoDelta(_model, init_loc_fn=init_to_value(values={k: torch.tensor(v) for k, v in start.items()}))
+        guide = AutoDelta(
+            _model, init_loc_fn=init_to_value(values={k: torch.tensor(v) for k, v in start.items()})
+        )
         guide(*data)
         # Steps by sign alone suit scales whose evidence differs by orders of magnitude.
-        optimiser = torch.optim.Rprop(guide.parameters(), lr=T["lr"], step_sizes=(1e-3, 2*T["lr"]))
+        optimiser = torch.optim.Rprop(guide.parameters(), lr=0.1, step_sizes=(1e-3, 0.2))
         best, fitted = np.inf, start
-        for _ in range(T["steps"]):
+        for _ in range(STEPS):
             optimiser.zero_grad()
             loss = Trace_ELBO(max_plate_nesting=0).loss_and_grads(_model, guide, *data)
             if loss < best:

@@ -8,7 +8,13 @@ from betimes.plugins.contracts.model import Slot
 from betimes.plugins.inputs.compiled import Array, compiled, inner, mix
 from betimes.plugins.inputs.encoder import MOST_FIELDS
 from betimes.plugins.posteriors.hierarchical.effects import (
-    ALONE, BY_ITEM, BY_USER, BY_USER_ITEM, BY_VECTOR, SHARED, TERMS, find,
+    ALONE,
+    BY_ITEM,
+    BY_USER,
+    BY_USER_ITEM,
+    BY_VECTOR,
+    SHARED,
+    find,
 )
 
 # Fields, each with scales of its own: the constant, the network, then every recall head's columns and its
@@ -76,7 +82,14 @@ def scratch_for(beliefs: Beliefs, rows: Rows) -> Scratch:
 
 @inner
 def _effect(
-    beliefs: Beliefs, scratch: Scratch, header: np.void, learning: bool, key: int, field: int, term: int, x: float
+    beliefs: Beliefs,
+    scratch: Scratch,
+    header: np.void,
+    learning: bool,
+    key: int,
+    field: int,
+    term: int,
+    x: float,
 ) -> tuple[float, float, int, float]:
     """x times an effect as of now: mean, variance, slot, and how much of its past drift has left standing.
 
@@ -96,7 +109,11 @@ def _effect(
             effect["owner"], effect["minute"] = header["user"] if personal else SHARED, header["clock"]
             beliefs.used[EFFECTS] += 1
             beliefs.used[ITEMS] += field == CONSTANT and term == BY_ITEM
-        effect["mean"], effect["variance"], effect["minute"] = mean, variance, max(header["clock"], effect["minute"])
+        effect["mean"], effect["variance"], effect["minute"] = (
+            mean,
+            variance,
+            max(header["clock"], effect["minute"]),
+        )
         touch = scratch.touched[scratch.counts[TOUCHES]]
         touch["slot"], touch["value"] = slot, x
         scratch.counts[TOUCHES] += 1
@@ -130,7 +147,12 @@ def _activate(variances: Array, rows: Rows, b: int, scratch: Scratch) -> None:
             field = RECALLED + h * (VECTOR + 1) + min(j, VECTOR)
             if abs(reads[h, j]) > FAINT and variances[field, ALONE] + variances[field, BY_VECTOR] > 0:
                 entry = active[count]
-                entry["key"], entry["value"], entry["field"], entry["head"] = mix(-1 - h, j), reads[h, j], field, h
+                entry["key"], entry["value"], entry["field"], entry["head"] = (
+                    mix(-1 - h, j),
+                    reads[h, j],
+                    field,
+                    h,
+                )
                 count += 1
     scratch.counts[SIGNALS], scratch.counts[TOUCHES] = count, 0
 
@@ -149,7 +171,9 @@ def for_row(beliefs: Beliefs, rows: Rows, b: int, scratch: Scratch, learning: bo
         key, x, field, head = entry["key"], entry["value"], entry["field"], entry["head"]
         mean, variance, slot, kept = _effect(beliefs, scratch, header, learning, key, field, ALONE, x)
         if beliefs.variances[field, BY_USER]:
-            own = _effect(beliefs, scratch, header, learning, mix(key, -2 - header["user"]), field, BY_USER, x)
+            own = _effect(
+                beliefs, scratch, header, learning, mix(key, -2 - header["user"]), field, BY_USER, x
+            )
             mean, variance = mean + own[0], variance + own[1]
         sums[head, 0] += mean
         sums[last, 0] += variance
@@ -178,7 +202,7 @@ def for_candidate(
 ) -> tuple[float, float, float, float]:
     """The mean and variance of a candidate's score but for the user's head. Leaves its vector in `scratch.z`.
 
-    Also returns two parts of that variance: of the item's own effect, and of this user's effects for the item.
+    Also returns two parts of that variance: of the item's own effect, and of this user's for the item.
     """
     header, item, z, sums = rows.headers[b], rows.items[b, k], scratch.z, scratch.sums
     topics, recalls = rows.vectors.shape[1], len(scratch.reads)

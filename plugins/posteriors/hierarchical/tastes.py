@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from betimes.plugins.inputs.compiled import Array, compiled, inner
+from betimes.plugins.inputs.compiled import Array, inner
 from betimes.plugins.posteriors.hierarchical.likelihood import evidence
 
 STANDING, CHALLENGER = 0, 1
@@ -34,7 +34,7 @@ def change_chance(status: np.void, hazard: float, minute: int) -> float:
 
 @inner
 def project(head: Array, z: Array, along: Array) -> tuple[float, float, float]:
-    """The mean of t . z, its variance within a kind and among kinds. `along` gets each row's product with z."""
+    """The mean of t . z, its variance within a kind and among kinds. `along` gets each row times z."""
     width = len(z)
     for row in range(len(head)):
         total = np.float32(0)
@@ -64,7 +64,12 @@ def condition(
         log, g, w = evidence(probit, y, mean + along[row], variance)
         weight = head[row, width] * math.exp(max(log, -80.0))
         head[row, width] = weight
-        total, slope, bend, shrink = total + weight, slope + weight * g, bend + weight * (w - g * g), shrink + weight * w
+        total, slope, bend, shrink = (
+            total + weight,
+            slope + weight * g,
+            bend + weight * (w - g * g),
+            shrink + weight * w,
+        )
         for j in range(width):
             head[row, j] += np.float32(g) * along[j]
     for row in range(width, len(head)):

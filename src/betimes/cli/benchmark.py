@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
+from betimes.cli.benchmark_learning import learning
 from betimes.scenarios.benchmarks.speed import PARTS, USUAL, Figure, Skipped, measure
 
 
-@click.group()
+@click.group(commands=[learning])
 def command() -> None:
     """Measure learning quality and speed."""
 

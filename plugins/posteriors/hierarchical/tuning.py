@@ -1,1 +1,0 @@
-T = dict(tau=0,vn=5,vk=1,purity=1.5,base=0.15,pat=20,bi=0.8,hi=20,bu=0.5,hu=50,bs=0.2,stay=600,lr=0.1,steps=12,member=0.7,centre=0.0, kind=3.0, share=3.0, offset=0.0, latent=0.3, rounds=2, em=5, fond=1.0, hazard=1, drift=1, net=0, prune=0.0, beta=1.0, temp=0.3, topics=0, grow=1.5, init=0.05,users=1500)
