@@ -136,6 +136,11 @@ async def torment(bed, learner):
         await until(learning)
 
         began = time.monotonic()
+        await asyncio.to_thread(bed.postgres.crash)
+        await asyncio.to_thread(bed.postgres.start)
+        await carry_on("PostgreSQL crashed and started again")
+
+        began = time.monotonic()
         balancer.urls.remove(first.url)
         first.kill()
         await carry_on("A front end killed")
@@ -157,7 +162,7 @@ def main():
 @main.command()
 @click.option("--learner", default="tally", show_default=True, help="tally can be audited exactly.")
 def faults(learner):
-    """Under load, kill a node, change the number of shards and kill a front end. Then audit."""
+    """Under load, kill a node, change the number of shards, crash PostgreSQL and kill a front end. Audit."""
     import ray
 
     with testbed(nodes=2) as bed, ray.init(bed.cluster.address, log_to_driver=False, logging_level="error"):

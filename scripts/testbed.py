@@ -15,8 +15,9 @@ import click
 from kills import BETIMES
 
 # Nothing outlives a namespace for processes, and PostgreSQL runs for any user but root.
-UNSHARE = ["unshare", "--map-user=65534", "--map-group=65534", "--keep-caps", "--net"]
-UNSHARE += ["--pid", "--fork", "--kill-child", "--mount-proc"]
+ISOLATED = ["unshare", "--map-user=65534", "--map-group=65534", "--keep-caps", "--net"]
+ISOLATED += ["--pid", "--fork", "--kill-child", "--mount-proc"]
+ISOLATED += ["sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 NODE = {"object_store_memory": 80 * 2**20, "num_gpus": 0}
 # By default Ray takes far longer to give a node up.
 QUICK = {
@@ -29,10 +30,11 @@ QUICK = {
 def isolate():
     """Start this script again in the namespaces, unless it is in them."""
     if [name for _, name in socket.if_nameindex()] != ["lo"] or os.getpid() != 1:
-        os.execvp("unshare", [*UNSHARE, "sh", "-c", 'ip link set lo up && exec "$@"', "-", *sys.orig_argv])
+        os.execvp("unshare", [*ISOLATED, sys.executable, *sys.orig_argv[1:]])
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     # Or Ray would leave a token in the home folder, and seek a route outwards to learn its address.
     os.environ.update(RAY_AUTH_TOKEN=secrets.token_hex(32), RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  (by default all else on a node comes first)
     os.environ.pop("BETIMES_TOKEN", None)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
@@ -24,8 +25,11 @@ def connected(address: str) -> Iterator[None]:
     # With the address "local", Ray starts a cluster here, which would report to Ray's makers.
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
+        host, _, port = address.rpartition(":")
+        if port.isdecimal() and "://" not in host:  # Ray would go on trying a wrong one for minutes
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"Cannot join a Ray cluster at {address!r}. {cause}") from None
     try:

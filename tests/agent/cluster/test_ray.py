@@ -18,18 +18,25 @@ BETIMES = [sys.executable, "-c", "from betimes.cli import main; main()"]
 
 
 @pytest.fixture
-def cluster(monkeypatch, request):
+def namespace(monkeypatch):
+    """The start of a command that runs with only loopback."""
     if not find_spec("ray"):
         pytest.skip("Ray is not installed.")
-    request.getfixturevalue("postgres")  # which skips if there is none
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.syspath_prepend(SCRIPTS)
-    probe = [*runpy.run_path(str(SCRIPTS / "testbed.py"))["UNSHARE"], "ip", "link", "set", "lo", "up"]
-    if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
+    isolated = runpy.run_path(str(SCRIPTS / "testbed.py"))["ISOLATED"]
+    if not shutil.which("unshare") or subprocess.run([*isolated, "true"], capture_output=True).returncode:
         pytest.skip("No network namespace can be made here. It takes unshare, iproute2 and user namespaces.")
+    return isolated
 
-    def run(*arguments, **options):
+
+@pytest.fixture
+def cluster(namespace, postgres):
+    """The script starts a server of its own. `postgres` is asked for since it skips if there is none."""
+
+    def run(*arguments):
         command = [sys.executable, SCRIPTS / "cluster.py", *arguments]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=900)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
@@ -56,6 +63,13 @@ def test_compare_gives_the_same_figures_on_ray(cluster, tmp_path, monkeypatch):
 
     there = figures(cluster("run", *BETIMES, *arguments, "--ray", "auto"))
     assert there == figures(CliRunner().invoke(main, [*arguments, "--jobs", "1"]).stdout)
+
+
+@pytest.mark.slow
+def test_a_wrong_address_is_named(namespace):
+    command = [*namespace, *BETIMES, "compare", "--ray", "127.0.0.1:6379"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 1 and "Cannot join a Ray cluster at '127.0.0.1:6379'" in result.stderr
 
 
 @pytest.mark.parametrize(
