@@ -124,7 +124,7 @@ class Variety:
         uses = Counter(chain(*self._recent, *answers.values()))
         self._recent.extend(answers.values())
         worth = [math.fsum(1 / uses[pair] for pair in set(pairwise(said))) for said in spoken]
-        return np.array(worth, np.float32) / np.array([len(said) or 1 for said in spoken], np.float32)
+        return np.asarray(np.divide(worth, [len(said) or 1 for said in spoken]), np.float32)
 
 
 class Blend:
