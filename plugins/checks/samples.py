@@ -8,7 +8,8 @@ from betimes.plugins.inputs.memory import FACT, LIKED, MEMORY, SLOTS
 from betimes.plugins.inputs.situations import HEADER
 
 ITEMS, USERS, WIDTH = 20, 6, 6
-ENCODER = Encoder((np.random.default_rng(0).normal(size=(ITEMS, WIDTH)) / WIDTH**0.5).astype(np.float32))
+_VECTORS = np.random.default_rng(0).normal(size=(ITEMS, WIDTH)) / WIDTH**0.5
+ENCODER = Encoder(_VECTORS.astype(np.float32), names=np.arange(1, ITEMS + 1))
 
 
 def situations(rows: int, candidates: int, seed: int = 0) -> Situations:

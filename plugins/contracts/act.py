@@ -30,7 +30,7 @@ class Act(NamedTuple):
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Act":
-        return cls(**record | {"buttons": tuple(Button(**button) for button in record["buttons"])})
+        return cls(**record)._replace(buttons=tuple(Button(**button) for button in record["buttons"]))
 
 
 # "answer" was given by the user and "visit" was read from their movement. "timeout" means that the window

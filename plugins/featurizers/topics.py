@@ -82,7 +82,7 @@ class Topics:
         for _ in range(ROUNDS):
             matrix.data = weights / np.einsum("wt,wt->w", mixes[rows], words)
             mixes *= matrix @ self.topics.T / lengths
-        return np.c_[mixes / np.maximum(mixes.sum(1, keepdims=True), 1e-9), fame].astype(np.float32)
+        return np.asarray(np.c_[mixes / np.maximum(mixes.sum(1, keepdims=True), 1e-9), fame], np.float32)
 
     def labels(self) -> Sequence[str]:
         words = list(self.columns)

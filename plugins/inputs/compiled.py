@@ -11,7 +11,7 @@ Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def compiled(function: _Function, **options: bool) -> _Function:
+def compiled(function: _Function, **options: Any) -> _Function:
     # Sums may be reordered, which lets them use vector instructions; infinities keep their meaning.
     reorder = {"reassoc", "contract", "nsz", "arcp"}
     return cast(

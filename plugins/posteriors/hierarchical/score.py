@@ -222,10 +222,10 @@ def for_candidate(
             for j in range(topics):
                 match += scratch.reads[h, VECTOR + j] * z[1 + j]
         if match:
-            term = _effect(beliefs, scratch, header, learning, mix(-1 - h, -1), field, BY_ITEM, match)
+            term = _effect(beliefs, scratch, header, learning, mix(-1 - h, -1), field, BY_ITEM, float(match))
             part, variance = part + np.float32(term[0]), variance + term[1]
         scratch.parts[h] = part
-        mean += part
+        mean += float(part)
     for s in range(scratch.counts[KEYED_SIGNALS] if rows.names[item] else 0):
         entry = scratch.active[s]
         key, x, field = mix(entry["key"], rows.names[item]), entry["value"], entry["field"]
@@ -240,6 +240,6 @@ def for_candidate(
                     of_item = term[1]
     if rows.network.shape[1]:
         # The network was trained to predict the residual, so its weight starts at 1.
-        term = _effect(beliefs, scratch, header, learning, 2, NETWORK, ALONE, np.float32(rows.network[b, k]))
+        term = _effect(beliefs, scratch, header, learning, 2, NETWORK, ALONE, rows.network[b, k])
         mean, variance = mean + rows.network[b, k] + term[0], variance + term[1]
     return mean, variance, of_item, of_pair
