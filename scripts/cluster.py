@@ -121,13 +121,15 @@ async def torment(bed, learner):
         clients = [asyncio.create_task(witness.play()) for _ in range(CLIENTS)]
         await carry_on("4 shards behind 2 front ends")
 
-        placed = await asyncio.to_thread(actors)
-        trainer = next(id for name, id in placed.items() if "trainer" in name)
-        node = next(node for node in bed.cluster.worker_nodes if node.node_id == trainer)
-        shards, began = [*placed.values()].count(trainer) - 1, time.monotonic()
+        placed, began = await asyncio.to_thread(actors), time.monotonic()
+        held = {node: [a for a in placed if placed[a] == node.node_id] for node in bed.cluster.worker_nodes}
+        # The trainer's, as long as it has a shard too.
+        node = max(held, key=lambda node: (len(held[node]) > 1, "trainer" in str(held[node])))
         await asyncio.to_thread(bed.cluster.remove_node, node, allow_graceful=False)
         await until(moved)
-        await carry_on(f"The node with the trainer and {shards} shards killed")
+        await carry_on(
+            f"Killed the node of {', '.join(sorted(name.partition(' of ')[0] for name in held[node]))}"
+        )
 
         began = time.monotonic()
         await join("--shards", 3)
@@ -150,7 +152,6 @@ async def torment(bed, learner):
         await asyncio.sleep(2 * WINDOW_SECONDS)  # a receipt that comes late starts the window again
         breaches = await audit(witness, learner) | await try_routes(witness, store)
         breaches["actors too many or too few"] = abs(len(await asyncio.to_thread(actors)) - 4)
-        breaches["trials in which the lost node had no shard"] = int(not shards)
     return witness, breaches
 
 

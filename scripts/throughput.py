@@ -99,7 +99,7 @@ async def load(bed, store, shards, scale):
     walkers = Walkers(region, USERS, seconds=30)
     settings = {"store": store, "items": str(write_catalog(bed.folder, region))}
     options = ("--virtual-clock", *(("--shards", shards) if shards else ()))
-    singles, lists, rounds = (max(1, int(scale * count)) for count in (10_000, 1000, 100))
+    singles, lists, rounds = (max(1, int(scale * count)) for count in (20_000, 2000, 200))
     async with bed.serve(settings, *options, ray=bool(shards)) as service:
         client = Client(int(service.url.rpartition(":")[2]))
         with Database(store) as database:
@@ -139,7 +139,7 @@ def main(cores, scale):
     os.sched_setaffinity(0, ours[:cores])
     with testbed(nodes=1) as bed:
         for shards in (0, cores):
-            click.echo(f"{shards} shards behind one front end" if shards else "One process")
+            click.echo(f"One front end, with --shards {shards}" if shards else "One process")
             uvloop.run(load(bed, store := bed.postgres.new_database(), shards, scale))
         time_replay(store)
 
