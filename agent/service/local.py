@@ -20,6 +20,8 @@ from betimes.plugins.errors import BetimesError
 TICK_SECONDS = 0.5
 # A round of this many events takes no more jobs, so that a backlog is answered bit by bit.
 ROUND_EVENTS = 2000
+# Turns of the event loop before a round, in which requests that are at the socket already can join it.
+GATHERING_TURNS = 6
 REFIT_BEGUN, REFIT_ENDED = "A refit has begun.", "A refit has ended."
 
 Value = TypeVar("Value")
@@ -62,6 +64,8 @@ class QueuedBackend(Backend):
     async def _rounds(self, listener: Callable[[News], None]) -> None:
         while True:
             await self._arrived.wait()
+            for _ in range(GATHERING_TURNS):
+                await asyncio.sleep(0)
             count = total = 0
             while count < len(self._jobs) and total < ROUND_EVENTS:
                 total += self._jobs[count][1]

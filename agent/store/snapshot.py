@@ -5,7 +5,6 @@ transactions while the old one stays whole. The header, which lists the pieces, 
 """
 
 import hashlib
-import io
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
@@ -50,16 +49,16 @@ class Snapshot:
         except orjson.JSONDecodeError:
             raise InputError("Its header is damaged.") from None
 
-    def read_parts(self, connection: sa.Connection, header: Mapping[str, Any]) -> dict[str, bytes]:
+    def read_parts(self, connection: sa.Connection, header: Mapping[str, Any]) -> dict[str, Any]:
+        """As bytearrays, which a learner may keep and write to in place of a copy."""
         parts = {}
         for part, digests in header["parts"].items():
-            whole = io.BytesIO()  # unlike a join, this never holds the part twice
+            parts[part] = whole = bytearray()
             for digest in digests:
                 piece = self._read(connection, digest) or b""
                 if hashlib.sha256(piece).hexdigest() != digest:
                     raise InputError(f"Its part {part!r} is damaged.")
-                whole.write(piece)
-            parts[part] = whole.getvalue()
+                whole += piece
             self._sound.update(digests)
         self._adopt(header)
         return parts

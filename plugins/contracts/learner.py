@@ -145,4 +145,7 @@ class Learner(Protocol):
         """The whole state, open suggestions and items' features included. Versioned, and no pickle."""
 
     def load(self, state: Mapping[str, bytes]) -> None:
-        """Take over a saved state, or raise InputError if it is unreadable or of other settings."""
+        """Take over a saved state, or raise InputError if it is unreadable or of other settings.
+
+        A store gives the parts as bytearrays, which are the learner's to keep.
+        """

@@ -11,6 +11,8 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from betimes.plugins.contracts.posterior import Array, State
 
+ALIGNMENT = 16  # bytes
+
 _described = lru_cache(64)(dtype_to_descr)
 
 
@@ -21,22 +23,23 @@ def pack(**groups: State) -> bytes:
         for name, value in state.items():
             array = np.asarray(value, order="C")
             index.append([group, name, _described(array.dtype), array.shape])
-            contents.append(array.reshape(-1).view(np.uint8).data)
-    return b"".join([orjson.dumps(index), b"\n", *contents])
+            contents += [array.reshape(-1).view(np.uint8).data, memoryview(bytes(-array.nbytes % ALIGNMENT))]
+    line = orjson.dumps(index)
+    return b"".join([line, b" " * (-(len(line) + 1) % ALIGNMENT), b"\n", *contents])
 
 
 def unpack(data: bytes) -> Mapping[str, State]:
-    """Raises ValueError or TypeError if the bytes are not what `pack` gave."""
+    """Raises ValueError or TypeError if the bytes are not what `pack` gave. A bytearray is not copied."""
     groups: dict[str, dict[str, Array]] = {}
     start = data.index(b"\n") + 1
     for group, name, described, shape in orjson.loads(data[:start]):
         dtype = descr_to_dtype(described)
         size = math.prod(shape) * dtype.itemsize
-        content = np.frombuffer(data, np.uint8, size, start).copy()
+        content = np.require(np.frombuffer(data, np.uint8, size, start), requirements="W")
         groups.setdefault(group, {})[name] = content.view(dtype).reshape(shape)
-        start += size
+        start += size + -size % ALIGNMENT
     if start != len(data):
-        raise ValueError("It is longer than its arrays.")
+        raise ValueError("Its length is not that of its arrays.")
     return groups
 
 

@@ -15,11 +15,14 @@ ARRAYS = {
 }
 
 
-def test_arrays_come_back_as_they_were_and_writable():
-    back = unpack(pack(group=ARRAYS))["group"]
+@pytest.mark.parametrize("kind", [bytes, bytearray])
+def test_arrays_come_back_as_they_were_and_writable(kind):
+    back = unpack(kind(pack(group=ARRAYS)))["group"]
     for name, array in ARRAYS.items():
         assert (back[name].dtype, back[name].shape) == (array.dtype, array.shape)
-        assert back[name].tolist() == array.tolist() and back[name].flags.writeable
+        assert (
+            back[name].tolist() == array.tolist() and back[name].flags.writeable and back[name].flags.aligned
+        )
 
 
 @pytest.mark.parametrize("spoil", [lambda data: data[:-1], lambda data: data + b"x", lambda data: data[1:]])
