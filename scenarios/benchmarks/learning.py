@@ -7,7 +7,7 @@ from typing import Any
 from betimes.scenarios.compare import Comparison, Estimate
 from betimes.scenarios.scenario import Scenario
 
-WORLDS = ("paper", "drift", "turnover", "newcomers", "habits")
+WORLDS = ("paper", "drift", "newcomers", "habits")
 DEFAULT, PEER = "default", "vowpal"
 # The peer is credited with whichever of these earns most on each run.
 PEER_SETTINGS = (

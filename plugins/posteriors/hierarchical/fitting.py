@@ -24,7 +24,9 @@ from betimes.plugins.posteriors.hierarchical.score import CONSTANT, KEYED, RECAL
 MOST_ENTRIES = 1_000_000
 ROUNDS = 20  # of expectation-maximisation
 USUAL_STAY = 600  # answers
-CLEAR_GAIN = 0.005  # in log likelihood, for each answer
+# In log likelihood for each answer. A slighter gain is mostly memory standing in for a change of taste, which
+# then goes unnoticed.
+CLEAR_GAIN = 0.01
 CHANCE, WIDEST = (
     0.6,
     1.5,

@@ -17,7 +17,8 @@ from betimes.plugins.posteriors.isolation import pyro_fit
 
 FEWEST = 30  # answers, below which the prior is left vague
 WINDOW = 16_000  # answers to which the prior is fitted
-SETTLED = 5000  # answers, from which one round of fitting is enough and memory must prove its use
+ON_TRUST = 2500  # answers, from which memory must prove its use
+SETTLED = 5000  # answers, from which one round of fitting is enough
 CHUNK = 4096
 NOTHING = np.zeros((1, 0, 0), np.float32)
 
@@ -110,7 +111,7 @@ class Hierarchical:
                     trace["residual"],
                     trace["variance"] + trace["noise"],
                 )
-            self.recalling &= len(ys) < SETTLED or recall_helps(prior, design)
+            self.recalling &= len(ys) < ON_TRUST or recall_helps(prior, design)
         self.beliefs = prior.beliefs()
         for first in range(0, len(rewards), CHUNK):
             self.update(answered[first : first + CHUNK], rewards[first : first + CHUNK])

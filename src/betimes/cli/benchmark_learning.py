@@ -31,7 +31,7 @@ def learning(
 ) -> None:
     """Play the default learner, random choice and Vowpal Wabbit (if installed) on the same trips.
 
-    SCENARIOS are files or bundled names: by default paper, drift, turnover, newcomers and habits.
+    SCENARIOS are files or bundled names: by default paper, drift, newcomers and habits.
     """
     from rich import box
     from rich.console import Console
