@@ -151,7 +151,7 @@ def test_facts_are_read_from_a_table(tmp_path, head):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["library.md", "guards.md"])
+@pytest.mark.parametrize("page", ["library.md", "guards.md", "../README.md"])
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     examples = re.findall(
         r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S
