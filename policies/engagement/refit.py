@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from betimes.plugins.contracts.featurizer import Featurizer
 from betimes.plugins.contracts.model import Shapes
@@ -87,6 +88,10 @@ class Refit:
 
     def __call__(self) -> Challenger | None:
         """None if it predicts the latest answers worse than the learner did, by more than chance explains."""
+        with threadpool_limits(1):  # on matrices this small, more threads only spin
+            return self._challenge()
+
+    def _challenge(self) -> Challenger | None:
         log, encoder, start, featurizer = self.log, self.encoder, self.start, None
         if self.catalog:
             featurizer = self.recipe.new_featurizer()

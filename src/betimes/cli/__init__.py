@@ -1,6 +1,7 @@
 """The `betimes` command. A subcommand's module is imported only when it runs, so help is instant."""
 
 import importlib
+import os
 from typing import Any
 
 import click
@@ -30,6 +31,9 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if cmd_name != "dialog":
+            # Elsewhere the matrices are small, and more threads only spin: on a busy machine, for seconds.
+            os.environ.setdefault("OMP_NUM_THREADS", "1")
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
 
