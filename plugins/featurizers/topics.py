@@ -70,10 +70,8 @@ class Topics:
         if len(self.columns) <= self.most:
             return np.asarray(matrix @ self.topics.T / np.sqrt(lengths), np.float32)
         # Expectation-maximisation of each item's mixture, with the topics fixed.
-        rows, words = (
-            np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)),
-            self.topics.T[matrix.indices],
-        )
+        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        words = self.topics.T[matrix.indices]
         mixes = np.ones((matrix.shape[0], len(self.topics)))
         # How many words an item shares with others tells how well known it is, so that is one more dimension.
         fame = 0.4 * (np.minimum(matrix @ self.links, 5) - 1)

@@ -63,10 +63,8 @@ class Learning:
         facts = [fact for fact in self.shelf.about(user) if fact.relation not in STATED]
         people.know(row, facts, list(map(self.shelf.row_of, facts)))
         if stated := [fact for fact in new if fact.relation in STATED]:
-            items, rows = (
-                np.array([[self.shelf.row_of(fact)] for fact in stated], np.int32),
-                [row] * len(stated),
-            )
+            items = np.array([[self.shelf.row_of(fact)] for fact in stated], np.int32)
+            rows = [row] * len(stated)
             self._freshen()
             empty = np.empty((len(rows), 0), TOKEN)
             said = Situations(

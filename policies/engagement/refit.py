@@ -87,11 +87,11 @@ class Refit:
     catalog: tuple[Sequence[Sequence[str]], Sequence[int]] | None
 
     def __call__(self) -> Challenger | None:
-        """None if it predicts the latest answers worse than the learner did, by more than chance explains."""
         with threadpool_limits(1):  # on matrices this small, more threads only spin
             return self._challenge()
 
     def _challenge(self) -> Challenger | None:
+        """None if it predicts the latest answers worse than the learner did, by more than chance explains."""
         log, encoder, start, featurizer = self.log, self.encoder, self.start, None
         if self.catalog:
             featurizer = self.recipe.new_featurizer()

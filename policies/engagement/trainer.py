@@ -158,11 +158,8 @@ class Trainer:
 
     def adopt(self, groups: Mapping[str, State], keep: Array) -> None:
         """Take over what another trainer shared, and rebuild the users' heads from the rows in `keep`."""
-        encoder, ours, theirs = (
-            Encoder.from_state(groups["encoder"]),
-            self.featurizer.state(),
-            groups.get("featurizer", {}),
-        )
+        encoder = Encoder.from_state(groups["encoder"])
+        ours, theirs = self.featurizer.state(), groups.get("featurizer", {})
         same = all(np.array_equal(ours.get(name, ()), array) for name, array in theirs.items())
         if same:
             encoder.vectors, encoder.names = self.encoder.vectors, self.encoder.names

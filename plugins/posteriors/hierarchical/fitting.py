@@ -27,10 +27,8 @@ USUAL_STAY = 600  # answers
 # In log likelihood for each answer. A slighter gain is mostly memory standing in for a change of taste, which
 # then goes unnoticed.
 CLEAR_GAIN = 0.01
-CHANCE, WIDEST = (
-    0.6,
-    1.5,
-)  # for a yes or no: the variance of what is unforeseeable, and a head's largest spread
+CHANCE = 0.6  # for a yes or no: the variance of what is unforeseeable ...
+WIDEST = 1.5  # ... and a head's largest spread
 
 
 def _pool(prior: Prior, rows: Rows, trace: Array) -> tuple[Prior, Sites]:

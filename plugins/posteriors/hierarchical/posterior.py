@@ -160,11 +160,8 @@ class Hierarchical:
     def load(self, state: State) -> None:
         self.beliefs = Beliefs(*(np.array(state[name]) for name in Beliefs._fields))
         probit, low, span, recalling, networked = state["settings"].tolist()
-        self.link, self.recalling, self.networked = (
-            Link(bool(probit), low, span),
-            bool(recalling),
-            bool(networked),
-        )
+        self.link = Link(bool(probit), low, span)
+        self.recalling, self.networked = bool(recalling), bool(networked)
         if networked:
             self.network.load_state_dict(
                 {k: torch.tensor(state[f"network.{k}"]) for k in self.network.state_dict()}
