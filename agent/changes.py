@@ -1,7 +1,7 @@
 """What a step of the engine gives back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from betimes.agent.decision import Decision, Hold
@@ -26,10 +26,12 @@ class Changes:
     open: Mapping[str, Record | None]
     items: Mapping[str, Record | None]
     journal: Sequence[Entry]
-    positions: Mapping[str, Position | None] = field(default_factory=dict)  # which `users` leave out
+    # All that fixes have changed, by user. Those whom nothing else has changed are not among `users`.
+    positions: Mapping[str, Position | None]
+    event_ids: Sequence[tuple[str, str]]  # as digests
 
 
-NO_CHANGES = Changes(0, (), {}, {}, {}, ())
+NO_CHANGES = Changes(0, (), {}, {}, {}, (), {}, ())
 
 
 class Step:
@@ -39,10 +41,15 @@ class Step:
         self.decisions: list[Decision] = []
         self.replies: list[Decision] = []  # the decisions that answer requests, in their order
         self.acts: list[Act] = []  # to push
-        self.holds: list[Hold] = []
+        # The fields of each hold, end to end. Most fixes end in one, and few of those are looked at.
+        self.held: list[Any] = []
         self.settlements: list[Settlement] = []
         self.unloaded: Sequence[str] = ()  # the stored users who left memory at its end
         self.skipped: list[tuple[int, Skip]] = []  # by position in the batch
+
+    @property
+    def holds(self) -> list[Hold]:
+        return list(map(Hold, self.held[::3], self.held[1::3], self.held[2::3]))
 
     @property
     def origins(self) -> list[int]:
@@ -53,5 +60,5 @@ class Step:
         """Leave out what the step has so far produced about a user."""
         self.decisions = [decision for decision in self.decisions if decision.user != user]
         self.acts = [act for act in self.acts if act.user != user]
-        self.holds = [hold for hold in self.holds if hold.user != user]
+        self.held = [field for hold in self.holds if hold.user != user for field in hold]
         self.settlements = [settlement for settlement in self.settlements if settlement.user != user]

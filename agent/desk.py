@@ -8,7 +8,7 @@ from hashlib import blake2b
 
 from betimes.agent.catalog import Catalog, distance
 from betimes.agent.changes import Step
-from betimes.agent.decision import Decision, Hold, Mode
+from betimes.agent.decision import Decision, Mode
 from betimes.agent.guarding import Guards
 from betimes.agent.journal import Journal
 from betimes.agent.ledger import Ledger, Suggestion
@@ -21,7 +21,7 @@ from betimes.plugins.contracts.events import Outcome, Request
 from betimes.plugins.contracts.guard import Occasion
 from betimes.plugins.contracts.item import Context, Item
 from betimes.plugins.contracts.learner import Answer, Query
-from betimes.plugins.geometry import metres
+from betimes.plugins.geometry import METRES_A_DEGREE, metres
 
 # A named tuple's own constructor is a Python function, and costs twice as much.
 _new = tuple.__new__
@@ -63,14 +63,14 @@ class Desk:
     def consider(self, user: User, at: float, given: Context) -> None:
         """An event gave an occasion to speak unasked."""
         if at < user.held_until and user.held and not self._catalog.urgent:
-            self.step.holds.append(_new(Hold, (user.id, at, user.held)))
+            self.step.held += user.id, at, user.held
             return
         self.changed[user.id] = user
         occasion = self.occasion(user, at, given)
         passed, vetoes, hold, user.held_until = self._guards.shortlist(user, occasion, None, requested=False)
         if not passed and (hold or not vetoes):
             user.held = hold or "nothing is near or eligible"
-            self.step.holds.append(Hold(user.id, at, user.held))
+            self.step.held += user.id, at, user.held
             return
         user.held = None
         # A warning does not compete with a café, nor with silence.
@@ -268,24 +268,25 @@ class Desk:
 
     def watch(self, user: User) -> None:
         """Accept the suggestions of places that the user has gone to and stayed at."""
-        fix, answers = user.fix, self._settings.answers
-        if fix is None or fix.accuracy > 2 * answers.visit_metres:
+        answers = self._settings.answers
+        if user.position is None:
             return
-        for id in user.watched:
-            suggestion = self._ledger.get(id)
-            item = self._catalog.items.get(suggestion.item) if suggestion else None
-            if not suggestion or not item or item.lat is None or item.lon is None or fix.at < suggestion.at:
+        lat, lon, accuracy, at, _ = user.position
+        reach = answers.visit_metres + accuracy
+        for suggestion in user.watched if accuracy <= 2 * answers.visit_metres else ():
+            item = self._catalog.items.get(suggestion.item)
+            if not item or item.lat is None or item.lon is None or at < suggestion.at:
                 continue
-            away = metres(fix.lat, fix.lon, item.lat, item.lon)
-            if away > answers.visit_metres + fix.accuracy:
+            away = abs(lat - item.lat) * METRES_A_DEGREE  # at least, which is mostly enough to know
+            if away > reach or (away := metres(lat, lon, item.lat, item.lon)) > reach:
                 if suggestion.arrived is not None:
                     suggestion.arrived = None
                     self._ledger.touch(suggestion)
             elif suggestion.arrived is None:
                 if away <= answers.visit_metres:
-                    suggestion.arrived = fix.at
+                    suggestion.arrived = at
                     self._ledger.touch(suggestion)
-            elif fix.at - suggestion.arrived >= answers.visit_minutes * 60 and (
+            elif at - suggestion.arrived >= answers.visit_minutes * 60 and (
                 suggestion.delivered or suggestion.withheld
             ):
-                self.settle(suggestion, "accepted", None, "visit", fix.at)
+                self.settle(suggestion, "accepted", None, "visit", at)

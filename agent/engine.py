@@ -134,16 +134,14 @@ class Engine:
                 step.skipped.append((position, skip))
         desk.choose()
         if self.durable:
-            step.changes = self.take_changes()
-            step.unloaded = self.users.surplus(
-                self._max_users, self._intake.latest - IDLE_SECONDS, stored=True
-            )
+            gone = self.users.surplus(self._max_users, self._intake.latest - IDLE_SECONDS, stored=True)
+            desk.changed |= {user.id: user for user in gone if user.behind}
+            step.changes, step.unloaded = self.take_changes(), [user.id for user in gone]
         else:
             desk.changed.clear()
-            self._intake.moved.clear()
             if len(self.users) > self._max_users:
-                for id in self.users.surplus(self._max_users, 0, stored=False):
-                    self._journal.forget(id)
+                for user in self.users.surplus(self._max_users, 0, stored=False):
+                    self._journal.forget(user.id)
         self._journal.flush()
         return step
 
@@ -177,8 +175,9 @@ class Engine:
         changes = Changes(
             number=self._desk.number,
             erased=self._intake.erased,
-            users={id: user.state() for id, user in self._desk.changed.items()},
-            positions={id: user.position() for id, user in self._intake.moved.items()},
+            users={id: user.take_record() for id, user in self._desk.changed.items()},
+            positions=self._intake.moved,
+            event_ids=self._intake.heard,
             open={id: None if each is None else each.record() for id, each in self.ledger.changed.items()},
             items={
                 id: None if item is None else item_record(item)
@@ -187,7 +186,7 @@ class Engine:
             journal=self._journal.entries,
         )
         self._intake.erased, self._intake.changed_items, self._journal.entries = [], {}, []
-        self._desk.changed, self._intake.moved, self.ledger.changed = {}, {}, {}
+        self._desk.changed, self._intake.moved, self._intake.heard, self.ledger.changed = {}, {}, [], {}
         return changes
 
     def missing(self, events: Iterable[Event]) -> set[str]:

@@ -10,7 +10,7 @@ from betimes.agent.journal import Journal
 from betimes.agent.ledger import Ledger, Suggestion
 from betimes.agent.settings import Settings
 from betimes.agent.situation import take_context, take_fix, take_profile
-from betimes.agent.users import User, Users
+from betimes.agent.users import Position, User, Users, id_digest
 from betimes.plugins.contracts.events import (
     NO_CONTEXT,
     ContextChange,
@@ -25,6 +25,8 @@ from betimes.plugins.contracts.events import (
     Request,
 )
 from betimes.plugins.contracts.item import Item
+
+USE_NOTED_EVERY = 300.0  # seconds; which stored user leaves memory first need not be known more exactly
 
 
 class Intake:
@@ -49,7 +51,8 @@ class Intake:
         self._context_seconds, self._durable = settings.context_minutes * 60, durable
         self.latest = 0.0  # the last time that the clock was read
         self.erased: list[str] = []
-        self.moved: dict[str, User] = {}
+        self.moved: dict[str, Position | None] = {}
+        self.heard: list[tuple[str, str]] = []  # the users and the digests of fixes that had ids
         self.changed_items: dict[str, Item | None] = {}
         self.handlers: dict[type, Callable[[Any, float], Skip | None]] = {
             Location: self._location,
@@ -102,23 +105,30 @@ class Intake:
 
     def _location(self, event: Location, at: float) -> Skip | None:
         # Most fixes change nothing but the position. The desk marks the user if it does more than hold.
-        user = self.user(event.user, event.id is not None)
-        if event.id and user.repeats(event.id):
-            return "duplicate"
+        user, desk = self._users.get(event.user), self._desk
+        if user is None or not user.used or self.latest - user.used > USE_NOTED_EVERY or user.id in desk.busy:
+            user = self.user(event.user, False)
+        if event.id:
+            if not user.hears(digest := id_digest(event.id)):
+                return "duplicate"
+            if self._durable:
+                user.behind = True
+                self.heard.append((user.id, digest))
         if user.opt_out:  # their position serves no purpose, so it is not kept
-            self._desk.consider(user, self._present(at), NO_CONTEXT)
+            desk.consider(user, self._present(at), NO_CONTEXT)
             return None
         if not take_fix(user, event, at):
             return "late"
-        self.moved[user.id] = user
+        if self._durable:
+            user.behind, self.moved[user.id] = True, user.position
         if user.watched:
-            self._desk.watch(user)
-        self._desk.consider(user, self._present(at), event.context)
+            desk.watch(user)
+        desk.consider(user, self._present(at), event.context)
         return None
 
     def _context(self, event: ContextChange, at: float) -> Skip | None:
         user = self.user(event.user)
-        if event.id and user.repeats(event.id):
+        if event.id and not user.hears(id_digest(event.id)):
             return "duplicate"
         taken = take_context(user, event, at, self._context_seconds)
         if taken is None:
@@ -131,13 +141,15 @@ class Intake:
 
     def _profile(self, event: Profile, at: float) -> Skip | None:
         user = self.user(event.user)
-        if event.id and user.repeats(event.id):
+        if event.id and not user.hears(id_digest(event.id)):
             return "duplicate"
         if take_profile(user, event, at):
             self._desk.choose()
             self._journal.put_profile(user.id, user.features, user.test)
-        if user.opt_out and user.fix:
-            user.fix, self.moved[user.id] = None, user
+        if user.opt_out and user.position:
+            user.position = None
+            if self._durable:
+                self.moved[user.id] = None
         return None
 
     def _open(self, decision: str, user: str | None) -> Suggestion | None:
@@ -178,7 +190,7 @@ class Intake:
         if event.item not in self._catalog.items:
             return "unknown item"
         user = self.user(event.user)
-        if event.id and user.repeats(event.id):
+        if event.id and not user.hears(id_digest(event.id)):
             return "duplicate"
         self._desk.choose()
         if event.offered:
@@ -208,6 +220,7 @@ class Intake:
         self._journal.forget(event.user)
         self._desk.changed.pop(event.user, None)
         self.moved.pop(event.user, None)
+        self.heard = [entry for entry in self.heard if entry[0] != event.user]
         self._desk.step.erase(event.user)
         if self._durable:
             self.erased.append(event.user)

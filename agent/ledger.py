@@ -61,7 +61,7 @@ class Ledger:
         (self._pushed if suggestion.pushed else self.requested)[suggestion.id] = suggestion
         suggestion.user.open += 1
         if suggestion.watched:
-            suggestion.user.watched += (suggestion.id,)
+            suggestion.user.watched += (suggestion,)
         if suggestion.deadline is not None:
             self.set_timer(suggestion, suggestion.deadline)
         elif self._durable:
@@ -72,7 +72,7 @@ class Ledger:
         user = suggestion.user
         user.open -= 1
         if suggestion.watched:
-            user.watched = tuple(id for id in user.watched if id != suggestion.id)
+            user.watched = tuple(other for other in user.watched if other is not suggestion)
         if self._durable:
             self.changed[suggestion.id] = None
 

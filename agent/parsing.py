@@ -63,22 +63,14 @@ def _context_changes(value: Any, key: str) -> dict[str, Any]:
     return parse_context(value, key, keep_none=True)
 
 
-def _latitude(value: Any, key: str) -> float:
-    return value if type(value) is float and -90 <= value <= 90 else number(value, key, -90, 90)
-
-
-def _longitude(value: Any, key: str) -> float:
-    return value if type(value) is float and -180 <= value <= 180 else number(value, key, -180, 180)
-
-
 def _amount(value: Any, key: str) -> float:
     return number(value, key, 0, 1e9)
 
 
 # A field has the same meaning wherever it appears. Those not named here are ids or short names.
 CHECKS: dict[str, Check] = {
-    "lat": _latitude,
-    "lon": _longitude,
+    "lat": lambda value, key: number(value, key, -90.0, 90.0),
+    "lon": lambda value, key: number(value, key, -180.0, 180.0),
     "timezone": lambda value, key: zone_name(value),
     # Interned, because a large catalog has few distinct words and would else hold each many times.
     "keywords": lambda value, key: tuple(
@@ -140,10 +132,8 @@ EVENTS = {
 ITEM_KEYS = [field.name for field in fields(Item)]
 _ITEM = _Form("An item", ITEM_KEYS, ["id"])
 _FEEDBACK_KEYS = frozenset(Feedback._fields)
-_LOCATION_KEYS = frozenset(("type", *Location._fields))
-_LOCATION_OPTIONS = [
-    (Location._fields.index(key), key, EVENTS["location"][1].checks[key]) for key in Location._field_defaults
-]
+_LOCATION = EVENTS["location"][1]
+_LOCATION_PLACES = {key: place for place, key in enumerate(Location._fields)}
 _NO_OPTIONS = tuple(Location._field_defaults.values())
 _REQUEST_KEYS = frozenset(Request._fields) - {"zone"}
 
@@ -178,24 +168,28 @@ def item_record(item: Item) -> dict[str, Any]:
     return record
 
 
-def _location(data: dict[str, Any]) -> Location | None:
-    """What its form would give, at half the cost, or None if its keys are wrong. Most events are these."""
+def _plain_location(data: dict[str, Any]) -> Location | None:
+    """Most events are well-formed fixes. Anything else gives None, and is left to the form."""
     user, lat, lon = data.get("user"), data.get("lat"), data.get("lon")
-    if user is None or lat is None or lon is None:
+    if not (type(lat) is float and type(lon) is float and -90.0 <= lat <= 90.0 and -180.0 <= lon <= 180.0):
         return None
-    values = [name(user, "user"), _latitude(lat, "lat"), _longitude(lon, "lon"), *_NO_OPTIONS]
-    if len(data) > 4:  # those three and the type
-        if not _LOCATION_KEYS.issuperset(data):
-            return None
-        for place, key, check in _LOCATION_OPTIONS:
-            if (value := data.get(key)) is not None:
-                values[place] = check(value, key)
-    return tuple.__new__(Location, values)
+    if user is None:
+        return None
+    values = (name(user, "user"), lat, lon) + _NO_OPTIONS  # noqa: RUF005 - unpacking is slower
+    if len(data) == 4:  # those three and the type
+        return tuple.__new__(Location, values)
+    if not data.keys() <= _LOCATION.checks.keys():
+        return None
+    filled = list(values)
+    for key, value in data.items():
+        if value is not None and key in Location._field_defaults:
+            filled[_LOCATION_PLACES[key]] = _LOCATION.checks[key](value, key)
+    return tuple.__new__(Location, filled)
 
 
 def parse_event(data: Any) -> Event:
     label = data.get("type") if isinstance(data, dict) else None
-    if label == "location" and (location := _location(data)):
+    if label == "location" and (location := _plain_location(data)):
         return location
     if not isinstance(label, str) or label not in EVENTS:
         hint = did_you_mean(str(label)[:60], EVENTS)

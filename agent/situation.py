@@ -1,13 +1,12 @@
 """How events change what is known of a user, and the context that follows from it."""
 
 from datetime import datetime, tzinfo
-from math import trunc
+from math import floor
 from zoneinfo import ZoneInfo
 
 from betimes.agent.users import User
 from betimes.agent.values import MAX_KEYS
 from betimes.plugins.contracts.events import ContextChange, Location, Profile
-from betimes.plugins.contracts.guard import Fix
 from betimes.plugins.contracts.item import Context, Scalar
 from betimes.plugins.geometry import metres, zone_at
 
@@ -16,26 +15,29 @@ DAYPARTS = (
     ["night"] * 6 + ["morning"] * 5 + ["midday"] * 3 + ["afternoon"] * 4 + ["evening"] * 4 + ["night"] * 2
 )
 SETTABLE = ("timezone", "language", "channel", "opt_out", "snooze_until", "test")
-ROUNDING_METRES = 8
-FRESH_SECONDS = 900  # for how long a fix says anything about motion or distance
+ROUNDING_METRES = 8.0
+FRESH_SECONDS = 900.0  # for how long a fix says anything about motion or distance
 
 
 def take_fix(user: User, event: Location, at: float) -> bool:
     """False if the fix is no newer than the one held."""
-    # Rounded to about 10 m, which is all that the job needs.
-    lat, lon = round(event.lat * 1e4) / 1e4, round(event.lon * 1e4) / 1e4
-    accuracy, speed, old = event.accuracy or 0.0, event.speed, user.fix
-    new, crossed = tuple.__new__(Fix, (lat, lon, accuracy, at)), True
-    if old:
-        old_lat, old_lon, old_accuracy, then = old
-        if at < then or new == old:
+    _, lat, lon, accuracy, speed, _, _, _ = event
+    # Rounded to about 10 m, which is all that the job needs. `round` would cost three times as much.
+    lat, lon = floor(lat * 1e4 + 0.5) / 1e4, floor(lon * 1e4 + 0.5) / 1e4
+    accuracy, crossed = accuracy or 0.0, True
+    if user.position:
+        old_lat, old_lon, old_accuracy, then, _ = user.position
+        if at <= then and (at < then or (lat, lon, accuracy) == (old_lat, old_lon, old_accuracy)):
             return False
-        if speed is None and 10 <= at - then <= FRESH_SECONDS:
+        if speed is None and 10.0 <= at - then <= FRESH_SECONDS:
             # Movement within the fixes' error is no movement.
-            moved = metres(old_lat, old_lon, lat, lon) - max(old_accuracy, accuracy, ROUNDING_METRES)
-            speed = moved / (at - then) if moved > 0 else 0.0
-        crossed = trunc(old_lat * 100) != trunc(lat * 100) or trunc(old_lon * 100) != trunc(lon * 100)
-    user.fix, user.speed = new, speed
+            error = old_accuracy if old_accuracy > accuracy else accuracy
+            moved = metres(old_lat, old_lon, lat, lon) - (
+                error if error > ROUNDING_METRES else ROUNDING_METRES
+            )
+            speed = moved / (at - then) if moved > 0.0 else 0.0
+        crossed = floor(old_lat * 1e2) != floor(lat * 1e2) or floor(old_lon * 1e2) != floor(lon * 1e2)
+    user.position = lat, lon, accuracy, at, speed
     if crossed and (zone := zone_at(lat, lon)) != user.zone_here:
         user.zone_here, user.held_until = zone, 0
     return True
@@ -100,7 +102,7 @@ def full_context(user: User, at: float, zone: tzinfo, given: Context) -> dict[st
         "daypart": DAYPARTS[local.hour],
         "weekday": WEEKDAYS[local.weekday()],
     }
-    if user.fix and (speed := user.speed) is not None and at - user.fix.at <= FRESH_SECONDS:
+    if (speed := user.speed) is not None and (fix := user.fix) and at - fix.at <= FRESH_SECONDS:
         context["motion"] = (
             "still" if speed < 0.4 else "walking" if speed < 2.5 else "cycling" if speed < 7 else "driving"
         )

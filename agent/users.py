@@ -1,15 +1,18 @@
 """What the engine holds about each person: no track, only their latest fix."""
 
-from base64 import b64encode
+from binascii import b2a_base64
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from hashlib import blake2b
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from betimes.plugins.contracts.guard import Fix, Memo
 from betimes.plugins.contracts.item import Scalar
+
+if TYPE_CHECKING:
+    from betimes.agent.ledger import Suggestion
 
 RECENT_IDS = 256
 
@@ -27,8 +30,7 @@ class User:
     test: bool = False
     features: dict[str, Scalar] = field(default_factory=dict)
     stamps: dict[str, float] = field(default_factory=dict)  # when each part of the profile was set
-    fix: Fix | None = None
-    speed: float | None = None
+    position: Position | None = None
     zone_here: str | None = None  # from the fix
     context: dict[str, list[Any]] = field(default_factory=dict)  # key: [value, set at, holds until]
     memos: dict[str, Memo] = field(default_factory=dict)  # by guard
@@ -37,53 +39,67 @@ class User:
     held: str | None = None  # why the latest occasion was passed over, if it was
     extras: dict[str, Any] = field(default_factory=dict)  # for others to use, such as a dialog
     # The rest follows from the open suggestions and from use, and is not stored.
+    behind: bool = False  # whether the stored record lacks a later position or event id
     open: int = 0
-    watched: tuple[str, ...] = ()
-    used: float = 0
-    held_until: float = 0  # until when `held` is sure to stay true, which saves asking the guards
+    watched: tuple["Suggestion", ...] = ()
+    used: float = 0.0
+    held_until: float = 0.0  # until when `held` is sure to stay true, which saves asking the guards
 
-    def repeats(self, event_id: str) -> bool:
-        """Whether this id came lately. Ids are kept as digests of eight characters, end to end."""
-        digest = b64encode(blake2b(event_id.encode(), digest_size=6).digest()).decode()
+    @property
+    def fix(self) -> Fix | None:
+        return self.position and Fix(*self.position[:4])
+
+    @property
+    def speed(self) -> float | None:
+        return self.position and self.position[4]
+
+    def hears(self, digest: str) -> bool:
+        """Note an event's id, and say whether it is new. The latest are kept end to end."""
         if digest in self.recent_ids:
-            return True
-        self.recent_ids = self.recent_ids[-8 * (RECENT_IDS - 1) :] + digest
-        return False
+            return False
+        self.recent_ids = self.recent_ids[-len(digest) * (RECENT_IDS - 1) :] + digest
+        return True
 
-    def position(self) -> Position | None:
-        return self.fix and (*self.fix, self.speed)
-
-    def state(self) -> dict[str, Any]:
-        """All but the position. It shares its parts with this user, so write it out before the next step."""
-        return {key: value for key, value in zip(_STORED, _read_stored(self), strict=True) if value}
+    def catch_up(self, position: Sequence[Any] | None, digests: Iterable[str]) -> None:
+        """Take in what came after the record that this user was made from."""
+        self.position, self.behind = cast(Position, tuple(position)) if position else None, True
+        for digest in digests:
+            self.hears(digest)
 
     def record(self) -> dict[str, Any]:
-        """Fit for JSON."""
-        return placed(self.state(), self.position())
+        """Fit for JSON. It shares its parts with this user, so write it out before the next step."""
+        record = {key: value for key, value in zip(_STORED, _read_stored(self), strict=True) if value}
+        if self.position:
+            *record["fix"], record["speed"] = self.position
+        return record
+
+    def take_record(self) -> dict[str, Any]:
+        """For the store, which is then no longer behind."""
+        self.behind = False
+        return self.record()
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "User":
-        user = cls(**record)
-        if user.fix:
-            user.fix = Fix(*user.fix)
-        return user
+        rest = dict(record)
+        fix, speed = rest.pop("fix", None), rest.pop("speed", None)
+        return cls(**rest, position=fix and (*fix, speed))
 
 
-_APART = ("fix", "speed", "open", "watched", "used", "held_until")
+_APART = ("position", "behind", "open", "watched", "used", "held_until")
 _STORED = [part.name for part in fields(User) if part.name not in _APART]
 _read_stored = attrgetter(*_STORED)
 
 
-def placed(state: dict[str, Any], position: Sequence[Any] | None) -> dict[str, Any]:
-    """A user's record, from its two parts."""
-    return state | {"fix": list(position[:4]), "speed": position[4]} if position else state
+def id_digest(event_id: str) -> str:
+    """Eight characters."""
+    return b2a_base64(blake2b(event_id.encode(), digest_size=6).digest(), newline=False).decode()
 
 
 class Users(OrderedDict[str, User]):
     """The users in memory, the longest unused first."""
 
-    def surplus(self, limit: int, unused_since: float, *, stored: bool) -> list[str]:
-        """Take out those beyond the limit or long unused, and name them."""
+    def surplus(self, limit: int, unused_since: float, *, stored: bool) -> list[User]:
+        """Take out those beyond the limit or long unused."""
         gone = []
         # Those who must stay go to the back, and a step looks at only so many of them.
         passes = 64
@@ -95,5 +111,5 @@ class Users(OrderedDict[str, User]):
                 self.move_to_end(user.id)
                 passes = min(passes, len(self)) - 1
             else:
-                gone.append(self.pop(user.id).id)
+                gone.append(self.pop(user.id))
         return gone

@@ -1,6 +1,5 @@
 """A change to the catalog is written once, with a numbered notice from which each shard catches up."""
 
-import time
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -51,9 +50,9 @@ def _write(database: Database, connection: sa.Connection, change: ItemChange) ->
         return
     scribe, step = Journal(Chance(), keep=True), Step()
     scribe.put_items([*put.values()])
-    step.changes = Changes(0, (), {}, {}, records, scribe.entries)
+    step.changes = Changes(0, (), {}, {}, records, scribe.entries, {}, ())
     after = connection.scalar(sa.select(sa.func.max(journal.c.position))) or 0
-    write_steps(database, connection, [Done(step, [])], time.time())
+    write_steps(database, connection, [Done(step, [])])
     revision = revision_of(connection) + 1
     owners = {item.user for item in (*before, *put.values()) if item.user}
     notice = [list(records), list(owners), after] if len(records) <= MOST_IDS else None

@@ -16,7 +16,7 @@ from aiohttp import hdrs, web
 from betimes.agent.service.settings import Limits
 from betimes.agent.service.wire import Refusal
 
-# The user whose token a request carries. It is not set for the operator.
+# The user whose token a request carries, or "" for anyone else.
 CALLER = web.RequestKey("caller", str)
 
 _USER_PREFIX = "btu_"
@@ -42,7 +42,7 @@ def for_anyone(handler: Route) -> Route:
 
 
 def require_user(request: web.Request, user: str | None) -> None:
-    if request.get(CALLER, user) != user:
+    if request[CALLER] not in ("", user):
         raise Refusal(403, "This token belongs to another user.")
 
 
@@ -125,6 +125,7 @@ class Gate:
         self._allowances: OrderedDict[str, _Allowance] = OrderedDict()
 
     async def admit(self, request: web.Request) -> None:
+        request[CALLER] = ""
         _refuse_other_sites(request)
         if self._token is None:
             # A rebound DNS name or a reverse proxy would otherwise open a loopback service to the world.

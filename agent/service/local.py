@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,9 +20,10 @@ from betimes.plugins.errors import BetimesError
 # How often timers fire, the store is tried, and retention and refits are looked at.
 TICK_SECONDS = 0.5
 # A round of this many events takes no more jobs, so that a backlog is answered bit by bit.
-ROUND_EVENTS = 2000
-# Turns of the event loop before a round, in which requests that are at the socket already can join it.
-GATHERING_TURNS = 6
+ROUND_EVENTS = 10_000
+# Before a round the event loop turns this often, so that requests that are at the socket already can join it,
+# and again for as long as more do, up to so many seconds.
+GATHERING_TURNS, GATHERING_SECONDS = 4, 0.01
 REFIT_BEGUN, REFIT_ENDED = "A refit has begun.", "A refit has ended."
 
 Value = TypeVar("Value")
@@ -61,11 +63,17 @@ class QueuedBackend(Backend):
         value: Value = await self._enqueue(Call(user, function, args), 1)
         return value
 
+    async def _gather(self) -> None:
+        known, until = -1, time.monotonic() + GATHERING_SECONDS
+        while known < self.waiting < ROUND_EVENTS and time.monotonic() < until:
+            known = self.waiting
+            for _ in range(GATHERING_TURNS):
+                await asyncio.sleep(0)
+
     async def _rounds(self, listener: Callable[[News], None]) -> None:
         while True:
             await self._arrived.wait()
-            for _ in range(GATHERING_TURNS):
-                await asyncio.sleep(0)
+            await self._gather()
             count = total = 0
             while count < len(self._jobs) and total < ROUND_EVENTS:
                 total += self._jobs[count][1]

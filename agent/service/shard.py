@@ -20,7 +20,7 @@ from betimes.plugins.errors import BetimesError, InputError
 from betimes.plugins.geometry import zone_at
 
 RETENTION_EVERY_SECONDS = 3600
-SCRUB_EVERY_SECONDS = 60
+SCRUB_EVERY_SECONDS = 30
 # A client is told when these name an unknown item. The rest is passed over and reported as skipped.
 _CHECKED = frozenset({Request, Credit, ItemChange})
 
@@ -120,13 +120,13 @@ class Shard:
         starts = [0, *accumulate(sizes)]
         for origin, record in zip(step.origins, engine.unsaved[-1].records, strict=True):
             owners[bisect_right(starts, origin) - 1].decisions.append(record)
-        if step.holds and 1 in sizes:  # for lists it would cost more than it tells
-            reasons = {hold.user: hold.reason for hold in step.holds}
+        if step.held and 1 in sizes:  # for lists it would cost more than it tells
+            reasons = dict(zip(step.held[::3], step.held[2::3], strict=True))
             for start, size, result in zip(starts, sizes, owners, strict=False):
                 if (
                     size == 1
                     and not result.decisions
-                    and (user := getattr(events[start], "user", None)) in reasons
+                    and (user := getattr(events[start], "user", "")) in reasons
                 ):
                     result.held[user] = reasons[user]
         for position, reason in step.skipped:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
@@ -9,6 +10,7 @@ import orjson
 from aiohttp import web
 
 from betimes.agent.bus import Overloaded
+from betimes.agent.parsing import Parsed, parse_each
 from betimes.agent.service.settings import Limits
 from betimes.plugins.errors import BetimesError, InputError
 
@@ -73,9 +75,11 @@ class Intake:
 INTAKE = web.AppKey("intake", Intake)
 
 
-def _nested_beyond(body: bytes, limit: int) -> bool:
-    """For well-formed JSON. Works on the bytes, because a walk of the values costs more than the parse."""
-    if len(body) <= 2 * limit or body.count(b"{") + body.count(b"[") <= limit:
+def _nested_beyond(body: bytes, value: object, limit: int) -> bool:
+    """Works on the bytes, because a walk of the value that they hold costs more than the parse."""
+    # The objects of a list lie side by side, so only one of them counts.
+    beside = max(list(map(type, value)).count(dict) - 1, 0) if type(value) is list else 0
+    if body.count(b"{") + body.count(b"[") - beside <= limit:
         return False
     marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_BRACKETS)
     brackets = _STRINGS.sub(b"", marks.replace(b'""', b""))
@@ -92,19 +96,21 @@ async def read_json(request: web.Request) -> Any:
         value = orjson.loads(body)
     except orjson.JSONDecodeError as error:
         raise InputError(f"The body is not JSON: {error}.") from None
-    if _nested_beyond(body, limits.nesting):
+    if _nested_beyond(body, value, limits.nesting):
         raise InputError(f"The body is nested more than {limits.nesting} deep.")
     return value
 
 
-async def read_batch(request: web.Request) -> tuple[list[Any], bool]:
-    """The body as a list, and whether it was sent as one."""
+async def read_batch(
+    request: web.Request, parse: Callable[[Any], Parsed], what: str
+) -> tuple[list[Parsed], bool]:
+    """The body's entries, and whether they were sent as a list."""
     value = await read_json(request)
     if not isinstance(value, list):
-        return [value], False
+        return [parse(value)], False
     if len(value) > (most := request.app[INTAKE].limits.batch):
         raise Refusal(413, f"The list has {len(value):,} entries. Send at most {most:,} in one request.")
-    return value, True
+    return parse_each(parse, value, what), True
 
 
 def whole_number(request: web.Request, name: str, default: int, most: int) -> int:

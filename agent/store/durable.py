@@ -3,7 +3,6 @@
 import os
 import secrets
 import string
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -18,10 +17,10 @@ from betimes.agent.store.catalog import Filing
 from betimes.agent.store.database import Database, StoreError, StoreTaken
 from betimes.agent.store.learning import Learning, fingerprint
 from betimes.agent.store.lease import Lease
+from betimes.agent.store.moves import Moves
 from betimes.agent.store.records import Records
-from betimes.agent.store.schema import BUCKETS, fixes, in_shard, open_decisions, properties, users
+from betimes.agent.store.schema import BUCKETS, in_shard, open_decisions, properties, users
 from betimes.agent.store.writing import Done, beginning, chunks, note_deliveries, write_steps
-from betimes.agent.users import placed
 from betimes.plugins.contracts.events import Event
 from betimes.plugins.contracts.item import Item
 from betimes.plugins.contracts.learner import Fact
@@ -29,14 +28,8 @@ from betimes.plugins.registry import Registry
 
 Write = Callable[[sa.Connection], object]
 
-_USERS = sa.select(users.c.state, *fixes.c["lat", "lon", "accuracy", "at", "speed"]).outerjoin_from(
-    users, fixes, fixes.c.user_id == users.c.user_id
-)
+_USERS = sa.select(users.c.state)
 _NAMED = _USERS.where(users.c.user_id.in_(sa.bindparam("ids", expanding=True)))
-
-
-def _user_parts(rows: Iterable[Sequence[Any]]) -> Iterator[tuple[Record, Sequence[Any] | None]]:
-    return ((orjson.loads(row[0]), None if row[1] is None else row[1:]) for row in rows)
 
 
 class RecordedEngine(Engine):
@@ -115,6 +108,8 @@ class DurableEngine:
             self._occupied = self.database.occupy()
 
     def _restore(self, rebuild: bool = False) -> RecordedEngine:
+        self._moves = Moves(self.database, self.buckets)
+        self._moves.recover(self._lease)
         learner = make_learner(self._settings, self._registry, self._seed, self._background)
         described = fingerprint(self._settings, self._seed, self._facts)
         self.learning = Learning(self.database, self.buckets, learner, described)
@@ -132,7 +127,7 @@ class DurableEngine:
         theirs = _USERS.where(users.c.user_id.in_(ours.with_only_columns(open_decisions.c.user_id)))
         with self.database.reading() as connection:
             suggestions = [orjson.loads(state) for state in connection.scalars(ours)]
-            people = [placed(*parts) for parts in _user_parts(connection.execute(theirs))]
+            people = [orjson.loads(state) for state in connection.scalars(theirs)]
         engine.restore(self._lease.next_number, suggestions, people)
         self._engine = engine
         # A library's agent must decide as if it had never stopped, so it parks nobody just for a restart.
@@ -181,21 +176,18 @@ class DurableEngine:
         if not missing:
             return
         states: dict[str, Record] = {}
-        positions: dict[str, Sequence[Any] | None] = {}
         unsaved = [done.step.changes for done in engine.unsaved]
         for some in chunks(missing.difference(*(changes.erased for changes in unsaved))):
             with self.changing(), self.database.transaction() as connection:
-                for state, position in _user_parts(connection.execute(_NAMED, {"ids": some})):
-                    states[state["id"]], positions[state["id"]] = state, position
+                for state in map(orjson.loads, connection.scalars(_NAMED, {"ids": some})):
+                    states[state["id"]] = state
                 self.learning.parking.wake(connection, states.keys() & some)
         # The store is behind for a user who was changed and unloaded since the last commit.
         for changes in unsaved:
             for id in changes.erased:
                 states.pop(id, None)
-                positions.pop(id, None)
             states |= {id: changes.users[id] for id in missing & changes.users.keys()}
-            positions |= {id: changes.positions[id] for id in missing & changes.positions.keys()}
-        engine.restore_users(placed(state, positions.get(id)) for id, state in states.items())
+        engine.restore_users(states.values())
 
     def load(self, events: Iterable[Event]) -> None:
         self.load_users(self.engine.missing(events))
@@ -211,7 +203,14 @@ class DurableEngine:
                 self.learning.tail += len(done.step.changes.journal)
                 self.learning.parking.follow(done.step)
             with self._lease.writing(steps[-1].step.changes.number if steps else 0) as connection:
-                write_steps(self.database, connection, steps, time.time())
+                write_steps(self.database, connection, steps)
+                # Only a service commits of its own accord, and so is sure to clear the moves away soon.
+                self._moves.write(
+                    connection,
+                    [done.step.changes for done in steps],
+                    engine.users,
+                    now=snapshot or erasing or not self._background,
+                )
                 note_deliveries(connection, deliveries)
                 for write in writes:
                     write(connection)
@@ -239,7 +238,7 @@ class DurableEngine:
     def close(self) -> None:
         """Leave a snapshot, so that the next start has nothing to replay."""
         try:
-            if self._engine is not None and self.learning.behind:
+            if self._engine is not None and (self.learning.behind or self._moves.waiting):
                 self.commit(snapshot=True)
         finally:
             self._release()

@@ -4,7 +4,7 @@ import orjson
 import sqlalchemy as sa
 
 from betimes.agent.store.durable import DurableEngine
-from betimes.agent.store.schema import decisions, fixes, in_shard, journal, open_decisions, users
+from betimes.agent.store.schema import decisions, in_shard, journal, open_decisions, users
 from betimes.plugins.contracts.events import Erasure, Event, Profile
 
 # Requests wait while a batch is deleted.
@@ -12,11 +12,12 @@ _BATCH = 500
 
 
 def _idle_users(store: DurableEngine, before: float) -> list[Event]:
-    moving = sa.exists().where(fixes.c.user_id == users.c.user_id, fixes.c.stored_at >= before)
-    idle = sa.select(users.c.state).where(users.c.stored_at < before, ~moving, in_shard(users, store.buckets))
+    idle = sa.select(users.c.state).where(users.c.stored_at < before, in_shard(users, store.buckets))
     events: list[Event] = []
     with store.database.transaction() as connection:
         for state in map(orjson.loads, connection.scalars(idle.limit(_BATCH))):
+            if (user := store.engine.users.get(state["id"])) and user.behind:
+                continue  # they have moved since
             events.append(Erasure(state["id"]))
             # Whoever said "stop" must not hear from us because they stayed away.
             if state.get("opt_out"):

@@ -22,6 +22,10 @@ def in_shard(table: sa.FromClause, shard: range) -> sa.ColumnElement[bool]:
     return table.c.bucket.between(shard[0], shard[-1])
 
 
+def overlaps(table: sa.Table, shard: range) -> sa.ColumnElement[bool]:
+    return (table.c.first_bucket <= shard[-1]) & (table.c.last_bucket >= shard[0])
+
+
 properties = sa.Table(
     "properties",
     metadata,
@@ -49,14 +53,14 @@ users = sa.Table(
     sa.Column("state", sa.LargeBinary, nullable=False),
 )
 
-# Each user's latest fix. It changes far more often than the rest, and narrow rows dirty few pages.
-fixes = sa.Table(
-    "fixes",
+# Positions and event ids that the users' rows may lack, in batches. They are kept for some seconds.
+moves = sa.Table(
+    "moves",
     metadata,
-    sa.Column("user_id", sa.Text, primary_key=True),
-    sa.Column("stored_at", sa.Double, nullable=False),
-    *(sa.Column(name, sa.Double, nullable=False) for name in ("lat", "lon", "accuracy", "at")),
-    sa.Column("speed", sa.Double),
+    sa.Column("first_bucket", sa.SmallInteger, primary_key=True),
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("last_bucket", sa.SmallInteger, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
 tokens = sa.Table(

@@ -1,5 +1,6 @@
 """Turns what the engine did into rows."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,8 +11,7 @@ from betimes.agent.changes import Record, Step
 from betimes.agent.journal import Entry
 from betimes.agent.store import schema
 from betimes.agent.store.database import Database
-from betimes.agent.store.schema import bucket_of, decisions, fixes, items, journal, open_decisions, users
-from betimes.agent.users import Position
+from betimes.agent.store.schema import bucket_of, decisions, items, journal, open_decisions, users
 from betimes.plugins.contracts.act import Act, Settlement
 
 Value = TypeVar("Value")
@@ -150,25 +150,19 @@ def _write_open(database: Database, connection: sa.Connection, changed: Mapping[
     )
 
 
-def _write_positions(
-    database: Database, connection: sa.Connection, changed: Mapping[str, Position | None], now: float
-) -> None:
-    database.upsert(connection, fixes, [(id, now, *position) for id, position in changed.items() if position])
-    if None in changed.values():
-        for ids in chunks(id for id, position in changed.items() if position is None):
-            connection.execute(fixes.delete().where(fixes.c.user_id.in_(ids)))
+def write_users(database: Database, connection: sa.Connection, changed: Mapping[str, Record]) -> None:
+    now = time.time()
+    database.upsert(connection, users, [(id, bucket_of(id), now, dump(r)) for id, r in changed.items()])
 
 
-def write_steps(database: Database, connection: sa.Connection, steps: Sequence[Done], now: float) -> None:
+def write_steps(database: Database, connection: sa.Connection, steps: Sequence[Done]) -> None:
+    now = time.time()
     for step, records in steps:
         changes = step.changes
         for erased in chunks(changes.erased):
             for table in _PERSONAL:
                 connection.execute(table.delete().where(table.c.user_id.in_(erased)))
-        database.upsert(
-            connection, users, [(id, bucket_of(id), now, dump(r)) for id, r in changes.users.items()]
-        )
-        _write_positions(database, connection, changes.positions, now)
+        write_users(database, connection, changes.users)
         database.upsert(connection, decisions, [_decision_row(record, now) for record in records])
         _write_items(database, connection, changes.items)
         _write_open(database, connection, changes.open)

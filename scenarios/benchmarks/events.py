@@ -1,7 +1,7 @@
 """Durable location events over HTTP, beside a handler that only parses them."""
 
 from collections.abc import Iterator
-from statistics import median
+from statistics import mean
 
 import uvloop
 
@@ -10,7 +10,8 @@ from betimes.scenarios.benchmarks.inputs import Region, Walkers
 from betimes.scenarios.benchmarks.servers import bare_handler, service, write_catalog
 from betimes.scenarios.benchmarks.speed import Figure, Trial
 
-ROUNDS = 5
+# Short turns, since a machine's speed wavers, and enough of them for the store's periodic work to count.
+ROUNDS = 30
 LIST = 100
 TICK = 15  # seconds by which the clock moves
 
@@ -34,27 +35,32 @@ def fixes(walkers: Walkers, requests: int, each: int = 1) -> Iterator[bytes]:
 
 async def _measure(trial: Trial) -> list[Figure]:
     region = Region(trial.size(10_000))
-    walkers, count = Walkers(region, trial.size(10_000), seconds=30), trial.size(20_000)
-    plain = [encode("/v1/events", region.fix(user)) for user in walkers.users] * 4
-    bare, single, listed = [], [], []
+    walkers, count = Walkers(region, trial.size(10_000), seconds=30), trial.size(8000)
+    plain = [encode("/v1/events", region.fix(user)) for user in walkers.users] * 2
+    rounds, seconds = max(trial.size(ROUNDS), 2), []
     async with (
         service(trial.folder, write_catalog(trial.folder, region)) as ours,
         bare_handler(trial.folder) as theirs,
     ):
         await arrive(ours, walkers)
         decided = await ours.metric("betimes_decisions_total")
-        for _ in range(ROUNDS):
-            bare.append(len(plain) / await theirs.flood(plain))
-            single.append(count / await ours.flood(fixes(walkers, count)))
-            listed.append(10 * count / await ours.flood(fixes(walkers, 10 * count // LIST, LIST)))
+        for _ in range(rounds):
+            seconds.append(
+                (
+                    await theirs.flood(plain) / len(plain),
+                    await ours.flood(fixes(walkers, count)) / count,
+                    await ours.flood(fixes(walkers, 10 * count // LIST, LIST)) / (10 * count),
+                )
+            )
         decided = await ours.metric("betimes_decisions_total") - decided
+    bare, single, listed = (1 / mean(each) for each in zip(*seconds, strict=True))
     return [
-        Figure("bare handler", median(bare), "/s"),
-        Figure("events, one a request", median(single), "/s"),
-        Figure("events in lists of 100", median(listed), "/s"),
-        Figure("events that led to a decision", 100 * decided / (ROUNDS * 11 * count), "%"),
-        Figure("one a request, over the bare handler", median(single) / median(bare), "x", least=1 / 3),
-        Figure("lists of 100, over one a request", median(listed) / median(single), "x", least=10),
+        Figure("bare handler", bare, "/s"),
+        Figure("events, one a request", single, "/s"),
+        Figure("events in lists of 100", listed, "/s"),
+        Figure("events that led to a decision", 100 * decided / (rounds * 11 * count), "%"),
+        Figure("one a request, over the bare handler", single / bare, "x", least=1 / 3),
+        Figure("lists of 100, over one a request", listed / single, "x", least=10),
     ]
 
 

@@ -13,7 +13,7 @@ from betimes.agent.engine import Engine, make_learner
 from betimes.agent.journal import replay
 from betimes.agent.parsing import parse_item
 from betimes.agent.settings import Settings
-from betimes.agent.users import placed
+from betimes.agent.users import User
 from betimes.plugins.contracts.events import (
     ContextChange,
     Credit,
@@ -156,25 +156,26 @@ class Stored(Batched):
     def __init__(self, *setup):
         super().__init__(*setup)
         self.number, self.journal = 0, []
-        self.users, self.positions, self.open = {}, {}, {}
+        self.users, self.open = {}, {}
         self.items = {item.id: item for item in ITEMS}
-
-    def user(self, id):
-        return placed(self.users[id], self.positions.get(id))
 
     def steps(self, now, events):
         learner = self.new_learner()
         replay(learner, self.journal)
         engine = self.new_engine([parse_item(item) for item in self.items.values() if item], learner, True)
         waiting = [record for record in self.open.values() if record]
-        engine.restore(self.number, waiting, [self.user(record["user"]) for record in waiting])
-        engine.restore_users(self.user(id) for id in engine.missing(events) if id in self.users)
+        engine.restore(self.number, waiting, [self.users[record["user"]] for record in waiting])
+        engine.restore_users(self.users[id] for id in engine.missing(events) if id in self.users)
         step = engine.step(now, events)
         changes = orjson.loads(orjson.dumps(step.changes, default=list))
         self.number = changes["number"]
         self.journal += changes["journal"]
-        for table in ("users", "positions", "open", "items"):
+        for table in ("users", "open", "items"):
             getattr(self, table).update(changes[table])
+        for id, record in self.users.items():
+            user, digests = User.from_record(record), [d for who, d in changes["event_ids"] if who == id]
+            user.catch_up(changes["positions"].get(id, user.position), digests)
+            self.users[id] = user.record()
         return [step]
 
 

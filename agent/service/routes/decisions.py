@@ -4,7 +4,7 @@ from aiohttp import web
 
 from betimes.agent.changes import Record
 from betimes.agent.decision import explain
-from betimes.agent.parsing import parse_each, parse_request
+from betimes.agent.parsing import parse_request
 from betimes.agent.service.access import CALLER, for_users
 from betimes.agent.service.context import SERVICE
 from betimes.agent.service.openapi import described
@@ -22,7 +22,7 @@ async def _find(request: web.Request) -> Record:
     id = request.match_info["id"]
     record = await request.app[SERVICE].read(Records.decision, id)
     # Another user's decision looks like none at all.
-    if record is None or request.get(CALLER, record["user"]) != record["user"]:
+    if record is None or request[CALLER] not in ("", record["user"]):
         raise Refusal(404, f"There is no decision {id!r}.")
     return record
 
@@ -31,8 +31,7 @@ async def _find(request: web.Request) -> Record:
 @described(body="Request", answer="Decision", batch=True)
 async def post_decide(request: web.Request) -> web.Response:
     """Choose a suggestion, or silence. The caller delivers it."""
-    entries, listed = await read_batch(request)
-    requests = parse_each(parse_request, entries, "Request") if listed else [parse_request(entries[0])]
+    requests, listed = await read_batch(request, parse_request, "Request")
     decisions = (await request.app[SERVICE].backend.submit(requests)).decisions
     return reply(decisions if listed else decisions[0])
 

@@ -4,7 +4,7 @@ from typing import cast
 
 from aiohttp import web
 
-from betimes.agent.parsing import parse_each, parse_event, parse_feedback
+from betimes.agent.parsing import parse_event, parse_feedback
 from betimes.agent.service.access import CALLER, for_users, require_user
 from betimes.agent.service.context import SERVICE
 from betimes.agent.service.openapi import described
@@ -34,9 +34,8 @@ def _as_user(request: web.Request, event: Event) -> Event:
 @described(body="Event", answer="EventsTaken", batch=True)
 async def post_events(request: web.Request) -> web.Response:
     """Take events, all or none, and answer once they are on disk."""
-    entries, listed = await read_batch(request)
-    events = parse_each(parse_event, entries, "Event") if listed else [parse_event(entries[0])]
-    if CALLER in request:
+    events, _ = await read_batch(request, parse_event, "Event")
+    if request[CALLER]:
         events = [_as_user(request, event) for event in events]
     service = request.app[SERVICE]
     decisions, skipped, held = await service.backend.submit(events)
@@ -56,9 +55,8 @@ async def post_events(request: web.Request) -> web.Response:
 @described(body="Feedback", answer="FeedbackTaken", batch=True)
 async def post_feedback(request: web.Request) -> web.Response:
     """Settle suggestions. Only the first answer to each counts, so it is safe to send one again."""
-    entries, listed = await read_batch(request)
-    answers = parse_each(parse_feedback, entries, "Answer") if listed else [parse_feedback(entries[0])]
-    if CALLER in request:
+    answers, listed = await read_batch(request, parse_feedback, "Answer")
+    if request[CALLER]:
         answers = [cast(Feedback, _as_user(request, answer)) for answer in answers]
     service = request.app[SERVICE]
     skipped = dict((await service.backend.submit(answers)).skipped)

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from betimes.agent.parsing import item_record, parse_each, parse_item
+from betimes.agent.parsing import item_record, parse_item
 from betimes.agent.service.context import SERVICE
 from betimes.agent.service.openapi import described
 from betimes.agent.service.wire import Refusal, read_batch, read_json, reply, whole_number
@@ -38,7 +38,7 @@ async def get_items(request: web.Request) -> web.Response:
 @described(body="Item", batch=True)
 async def post_items(request: web.Request) -> web.Response:
     """Add items, or replace those with the same ids."""
-    items = parse_each(parse_item, (await read_batch(request))[0], "Item")
+    items, _ = await read_batch(request, parse_item, "Item")
     await request.app[SERVICE].backend.submit([ItemChange(put=items)])
     return reply({"accepted": len(items)})
 

@@ -16,7 +16,7 @@ routes = web.RouteTableDef()
 
 def _user(request: web.Request) -> str:
     login, _ = credentials(request)
-    if user := request.get(CALLER) or request.headers.get("X-Limit-U") or request.query.get("u") or login:
+    if user := request[CALLER] or request.headers.get("X-Limit-U") or request.query.get("u") or login:
         return str(user)
     raise InputError("Set a user name under Identification in OwnTracks, or add ?u=NAME to the URL.")
 
@@ -47,16 +47,16 @@ def _location(payload: dict[str, Any], user: str) -> Event:
 @for_users
 async def post_owntracks(request: web.Request) -> web.Response:
     """Take an OwnTracks payload. All but locations are passed over."""
-    payloads = (await read_batch(request))[0] if request.body_exists else []
-    events = []
-    for payload in payloads:
+
+    def parse(payload: Any) -> Event | None:
         kind = payload.get("_type") if isinstance(payload, dict) else None
         if kind is None:
             raise InputError("An OwnTracks payload is a JSON object with a _type.")
         if kind == "encrypted":
             raise InputError("Encrypted payloads cannot be read. Clear the encryption key, and use HTTPS.")
-        if kind == "location":
-            events.append(_location(payload, _user(request)))
-    if events:
+        return _location(payload, _user(request)) if kind == "location" else None
+
+    parsed = (await read_batch(request, parse, "Payload"))[0] if request.body_exists else []
+    if events := [event for event in parsed if event]:
         await request.app[SERVICE].backend.submit(events)
     return reply([])

@@ -2,7 +2,6 @@ import asyncio
 import gzip
 import json
 import logging
-import struct
 import threading
 
 import aiohttp
@@ -120,8 +119,7 @@ async def test_no_track_is_stored(serve, tmp_path):
         for lat in (40.7511, 40.7522, 40.7533):
             await client.post("/v1/events", client.location(lat=lat))
     stored = b"".join(path.read_bytes() for path in tmp_path.glob("store.db*"))
-    assert struct.pack(">d", 40.7533) in stored
-    assert struct.pack(">d", 40.7522) not in stored and b"40.7522," not in stored
+    assert b"40.7533," in stored and b"40.7522," not in stored
     assert (tmp_path / "store.db").stat().st_mode & 0o077 == 0
 
 
@@ -176,7 +174,7 @@ def test_nesting_is_judged_by_structure_and_not_by_text(value, limit):
             return 0
         return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
 
-    assert _nested_beyond(json.dumps(value).encode(), limit) == (depth(value) > limit)
+    assert _nested_beyond(json.dumps(value).encode(), value, limit) == (depth(value) > limit)
 
 
 async def test_one_phones_rate_limits_nobody_else(serve):

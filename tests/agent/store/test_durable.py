@@ -178,10 +178,10 @@ def test_the_latest_fix_alone_is_stored_and_ends_with_an_opt_out(start):
         pass
     crash(first)
     second = start(settings, items=None)
-    assert state(second) == before and count(second, schema.fixes) == 1
+    assert state(second) == before
     second.step(1e9 + 30, [Profile("ann", opt_out=True), Location("bob", 1.0, 1.0), Location("cy", 1.0, 1.0)])
     second.step(1e9 + 30, [Erasure("bob"), Erasure("cy")])
-    assert count(second, schema.fixes) == 0 and "fix" not in state(second)
+    assert count(second, schema.moves) == 0 and "fix" not in state(second)
 
 
 def test_more_rows_than_fit_one_statement_are_all_written(start):
@@ -336,6 +336,7 @@ def test_a_store_of_format_1_opens_and_goes_on(tmp_path, tally):
         assert agent.feedback(records[-1]["id"], reward=2)
         assert [taste.mean for taste in agent.tastes("ann")] == [3, 2.5]
         assert agent.export_user("ann")["state"]["language"] == "fr"
+        assert agent.export_user("ann")["state"]["fix"][:2] == [48.86, 2.36]
         assert agent.decide("bob", ["a"]).item is None  # he has opted out
 
 

@@ -26,11 +26,11 @@ def upgrade() -> None:
         sa.Column("state", sa.LargeBinary, nullable=False),
     )
     op.create_table(
-        "fixes",
-        sa.Column("user_id", sa.Text, primary_key=True),
-        sa.Column("stored_at", sa.Double, nullable=False),
-        *(sa.Column(name, sa.Double, nullable=False) for name in ("lat", "lon", "accuracy", "at")),
-        sa.Column("speed", sa.Double),
+        "moves",
+        sa.Column("first_bucket", sa.SmallInteger, primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True),
+        sa.Column("last_bucket", sa.SmallInteger, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "tokens",
