@@ -23,7 +23,6 @@ def _prepare(lifeline: Connection, plugins: Sequence[Path]) -> None:
 
     threading.Thread(target=end_with_the_service, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ["OMP_NUM_THREADS"] = "1"
     os.nice(19)
     Registry(plugins)  # a job may hold classes from plugin files
 

@@ -160,12 +160,9 @@ class Learning:
             self.trainer.freshen()
         if not self.trainer.due:
             return None
-        refit = self.trainer.take_refit(self._trim(), background=self.background)
-        # Only a refit lets go of those who have left, so their answers must not put off the next.
-        left = np.isin(self.trainer.log.users, [self.people.rows[user] for user in self.people.parked])
-        staying = np.count_nonzero(~left) / max(len(left), 1)
-        self.trainer.wait = min(self.trainer.wait, max(WINDOW // 2, int(self.trainer.wait * staying)))
-        return refit
+        keep = self._trim()
+        left = [self.people.rows[user] for user in self.people.parked]
+        return self.trainer.take_refit(keep, left, background=self.background)
 
     def finish_refit(self, result: object | None) -> bool:
         self.trainer.finish_refit(result if isinstance(result, Challenger) else None)

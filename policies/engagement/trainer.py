@@ -9,14 +9,26 @@ from betimes.plugins.contracts.posterior import Array, Situations, State
 from betimes.plugins.inputs.compiled import grown
 from betimes.plugins.inputs.encoder import Encoder
 from betimes.policies.engagement.archive import from_array, to_array
-from betimes.policies.engagement.refit import Challenger, Recipe, Refit, featurize, take_in, vectors_of
+from betimes.policies.engagement.refit import (
+    WINDOW,
+    Challenger,
+    Recipe,
+    Refit,
+    featurize,
+    take_in,
+    vectors_of,
+)
 from betimes.policies.engagement.sheet import Sheet
 from betimes.policies.engagement.shelf import Shelf
 
 
-def _interval(answers: int, background: bool) -> int:
-    """Refits grow rarer as the log grows and has less to change, the more so if the caller waits for them."""
-    return max(2, int(answers * (0.5 if background else np.clip(answers / 3000, 0.5, 4))))
+def _interval(answers: int, staying: float, background: bool) -> int:
+    """Refits grow rarer as the log grows and has less to change, the more so if the caller waits for them.
+
+    Only a refit lets go of users who have left, so in a long log only the share that is `staying` counts.
+    """
+    wait = max(2, int(answers * (0.5 if background else np.clip(answers / 3000, 0.5, 4))))
+    return min(wait, max(WINDOW // 2, int(wait * staying)))
 
 
 class Trainer:
@@ -105,13 +117,14 @@ class Trainer:
             if self.copied is not None:
                 self._forgotten.append(user)
 
-    def take_refit(self, keep: Array, *, background: bool) -> Refit:
-        """Cut the log down to the rows in `keep`, and hand out a copy."""
+    def take_refit(self, keep: Array, left: Sequence[int], *, background: bool) -> Refit:
+        """Cut the log down to the rows in `keep`, and hand out a copy. The users in `left` are parked."""
         if len(keep) < self.log.length:
             self.log = Sheet.of(self.log.state(keep))
         self.copied = self.log.length
         rewards = self.log.rewards[: self.copied][~self.log.headers["private"][: self.copied]]
-        self.wait = _interval(len(rewards), background)
+        staying = np.count_nonzero(~np.isin(self.log.users, left)) / max(self.copied, 1)
+        self.wait = _interval(len(rewards), staying, background)
         if len(rewards):
             low, high = float(rewards.min()), float(rewards.max())
             self.usual = low - (high - low), high + (high - low)

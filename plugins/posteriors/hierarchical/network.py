@@ -12,7 +12,8 @@ from betimes.plugins.contracts.posterior import Array
 FEWEST, MOST = 300, 4000  # answers to train and test on
 ROUNDS, STEPS, ROWS = 12, 25, 128
 PATIENCE = 2  # rounds
-CLEAR = 2.5  # standard errors
+# Standard errors. Less is mostly the luck of the best round, and the network makes a single call far dearer.
+CLEAR = 5.0
 
 
 class Network(nn.Module):

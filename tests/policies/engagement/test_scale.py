@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from betimes.plugins.inputs.memory import MEMORY
-from betimes.policies.engagement import learning
+from betimes.policies.engagement import learning, trainer
 from betimes.policies.engagement.archive import pack, unpack
 
 ARRAYS = {
@@ -33,7 +33,8 @@ def test_a_spoilt_archive_is_refused(spoil):
 
 @pytest.mark.parametrize("leave", [False, True])
 def test_the_answers_of_users_who_have_left_do_not_put_off_the_next_refit(new_trial, monkeypatch, leave):
-    monkeypatch.setattr(learning, "WINDOW", 20)
+    for module in (learning, trainer):
+        monkeypatch.setattr(module, "WINDOW", 20)
     trial = new_trial(background=True)
     for number in range(200):
         trial.tell(f"u{number % 20}", "jazz0", number % 2)
