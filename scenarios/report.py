@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from betimes.plugins.errors import InputError
 from betimes.scenarios.compare import Comparison, margin
@@ -44,13 +44,17 @@ STYLE: Any = {
 MAP_WIDTH, MAP_HEIGHT = 1000, 720
 
 
+def _has_regret(comparison: Comparison) -> bool:
+    return any(comparison.figures(variant, "judged").any() for variant in comparison.results)
+
+
 def curves(comparison: Comparison) -> str:
     """Cumulative reward and regret as SVG, with the 95% band of each mean."""
     panels = {
         "rewards": "Cumulative reward (higher is better)",
         "regrets": "Cumulative regret (lower is better)",
     }
-    if not any(comparison.figures(variant, "judged").any() for variant in comparison.results):
+    if not _has_regret(comparison):
         del panels["regrets"]
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(10, 4 + len(comparison.results) // 4 * 0.2), layout="constrained")
@@ -66,6 +70,7 @@ def curves(comparison: Comparison) -> str:
                 axes.plot(x, mean, dashes, color=colour, linewidth=2)
                 axes.fill_between(x, mean - reach, mean + reach, color=colour, alpha=0.14, linewidth=0)
             axes.set(title=title, xlabel="occasions to speak", xmargin=0)
+            axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
         figure.legend(axes.lines, comparison.results, loc="outside lower center", ncols=4, frameon=False)
@@ -119,6 +124,7 @@ def write_report(summary: Summary, folder: Path) -> Path:
         summary=summary,
         run=run,
         curves=svg,
+        has_regret=_has_regret(summary.comparison),
         map=run.scene and _map(run.scene),
         timelines={user: [*lines(moments, len(moments))] for user, moments in run.timelines.items()},
     )

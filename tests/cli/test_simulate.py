@@ -29,7 +29,22 @@ def test_compare_sweeps_and_writes_a_report_that_needs_no_network(tmp_path):
     assert difference["regret"]["low"] < difference["regret"]["mean"] < difference["regret"]["high"]
     page = (tmp_path / "report.html").read_text()
     assert page.count("<circle") == 200 and "vanilla latte" in page and "Cumulative regret" in page
+    assert "Regret is" in page
     assert not re.search(r"(src|href)=\"[^#]|@import|<script", page)
+
+
+def test_a_short_script_is_plotted_over_whole_occasions_and_without_regret(tmp_path):
+    item = {"id": "a", "lat": 1, "lon": 2, "urgent": True}
+    scenario = {
+        "agent": {"learner": "random"},
+        "items": [item],
+        "users": {"u": {"timeline": [{"move": "a"}]}},
+    }
+    (tmp_path / "case.yaml").write_text(json.dumps(scenario))
+    assert betimes("simulate", tmp_path / "case.yaml", "--out", tmp_path).exit_code == 0
+    page = (tmp_path / "report.html").read_text()
+    assert re.findall(r'id="xtick_.*?<!-- (.*?) -->', page, re.DOTALL) == ["0", "1"]
+    assert "Regret is" not in page
 
 
 def test_a_failure_exits_with_1_and_names_stay_text(tmp_path):
