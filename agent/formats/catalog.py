@@ -69,7 +69,7 @@ def read_catalog(path: str | Path) -> Reading:
             if (first := first_seen.setdefault(item.id, number)) != number:
                 raise InputError(f"the id {item.id!r} is already that of {unit} {first}")
         except InputError as error:
-            report(number, str(error))
+            report(number, str(error).rstrip("."))
         else:
             reading.items.append(item)
     if not reading.items and not reading.problems:

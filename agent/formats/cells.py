@@ -12,6 +12,7 @@ from betimes.plugins.errors import InputError
 
 # What spreadsheets and data frames write for "no value".
 MISSING = frozenset({"", "-", "n/a", "#n/a", "nan", "null", "#value!", "#ref!", "#div/0!", "#name?", "#num!"})
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _GROUPED = re.compile(r"([-+]?\d{1,3})(?:([,. '])\d{3})(?:\2\d{3})*(?:(?!\2)([,.])\d+)?")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f]")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -67,6 +68,12 @@ def scalar(cell: str) -> Scalar | None:
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
+def _offset(zone: str | None, seconds: int | None) -> int | None:
+    if zone and seconds is None:
+        raise ValueError(f"{zone} may stand for several zones")
+    return seconds
+
+
 def moment(cell: object, zone: tzinfo = UTC) -> datetime:
     """A time from ISO 8601, Unix seconds or milliseconds, or an unambiguous date, by default in `zone`."""
     spelt = str(cell).strip()
@@ -77,11 +84,12 @@ def moment(cell: object, zone: tzinfo = UTC) -> datetime:
         try:
             readings = {datetime.fromisoformat(spelt)}
         except ValueError:
+            plain = re.sub(r"(GMT|UTC)(?=[-+]\d)", "", spelt)  # dateutil takes GMT+2 to lie west
             # The two defaults differ, so a date with a part missing has two readings as well.
             year_first = re.match(r"\d{4}\D", spelt) is not None
             readings = {
-                parser.parse(spelt, default=datetime(2000, 1, 1)),
-                parser.parse(spelt, default=datetime(2004, 3, 2), dayfirst=not year_first),
+                parser.parse(plain, default=datetime(2000, 1, 1), tzinfos=_offset),
+                parser.parse(plain, default=datetime(2004, 3, 2), tzinfos=_offset, dayfirst=not year_first),
             }
     except (ValueError, OverflowError) as error:
         raise InputError(f"{spelt[:40]!r} is not a time; write it like 2024-01-31T18:30:00Z") from error

@@ -8,9 +8,10 @@ from typing import Any
 
 import opening_hours
 
+from betimes.agent import values
 from betimes.agent.formats import cells
 from betimes.agent.formats.table import Aliases
-from betimes.agent.values import MAX_NAME, MAX_TEXT
+from betimes.agent.parsing import MAX_KEYWORDS
 from betimes.plugins.contracts.item import Item, Scalar
 from betimes.plugins.errors import InputError
 
@@ -34,7 +35,8 @@ MAX_NESTING = 8
 
 # Most columns repeat a few values, which are then converted once and shared by the items.
 _remembered = lru_cache(maxsize=1 << 14)
-_scalar, _text = _remembered(cells.scalar), _remembered(cells.text)
+_scalar = _remembered(cells.scalar)
+_hours = _remembered(lambda cell: values.text(cells.text(cell), "opening_hours"))
 readable_hours = _remembered(opening_hours.validate)
 
 
@@ -45,7 +47,7 @@ class Spellings(dict[str, str]):
         self._first: dict[str, str] = {}
 
     def __missing__(self, typed: str) -> str:
-        word = cells.text(typed)
+        word = values.text(cells.text(typed), "a category or keyword")
         key = unicodedata.normalize("NFKC", word).casefold().rstrip(".")
         self[typed] = "" if key in cells.MISSING else self._first.setdefault(key, word)
         return self[typed]
@@ -107,19 +109,17 @@ def _attributes(row: Mapping[str, Any], into: dict[str, Scalar], prefix: str = "
 
 def _limit(column: str, cell: Any) -> Any:
     if column in ("starts", "expires"):
-        return cells.moment(cell).timestamp()
+        return values.parse_time(cells.moment(cell), "it")
     if column == "user":
-        return str(cell)
+        return values.name(str(cell), "it")
     if column == "urgent":
-        if str(cell).lower() not in ("true", "yes", "1", "false", "no", "0"):
-            raise InputError("it must be true or false")
-        return str(cell).lower() in ("true", "yes", "1")
+        return values.flag(cells.TRUTHS.get(str(cell).lower(), cell), "it")
     if isinstance(cell, str):
         pairs = [part.partition("=") for part in cell.split(";") if part.strip()]
         cell = {key.strip(): cells.scalar(value.strip()) for key, _, value in pairs}
     if not isinstance(cell, dict) or not all(isinstance(value, Scalar) for value in cell.values()):
         raise InputError("it must look like weather=rain; mode=driving")
-    return cell
+    return values.parse_context(cell, "it")
 
 
 def _limits(row: dict[str, Any]) -> dict[str, Any]:
@@ -128,21 +128,23 @@ def _limits(row: dict[str, Any]) -> dict[str, Any]:
         try:
             limits[column] = _limit(column, row.pop(column))
         except InputError as error:
-            raise InputError(f"{column}: {error}. If the column means something else, rename it") from None
+            why = str(error).rstrip(".")
+            raise InputError(f"{column}: {why}. If the column means something else, rename it") from None
     return limits
 
 
 def item_from(row: dict[str, Any], spellings: Spellings) -> Item:
-    """The item in a row, which is used up. Cells that are not in FIELDS become attributes."""
+    """The item in a row, which is used up. Cells that are not in FIELDS become attributes.
+
+    It keeps the limits of `parse_item`, by which a store reads it back. Calling that would double the time.
+    """
     lat, lon = _position(row)
     key, name, hours = row.pop("id", ""), row.pop("name", ""), row.pop("opening_hours", "")
     if not _NESTED.isdisjoint((type(key), type(name), type(hours))):
         raise InputError("its id, name and opening_hours must be text, not lists or mappings")
-    key, name, hours = str(key).strip(), cells.text(name), _text(hours)
+    key, name, hours = str(key).strip(), cells.text(name), _hours(hours)
     if not name and (not key or key.lower() in ("total", "totals", "sum") or key.startswith("```")):
         raise InputError(f"{key!r} is no item; remove the row" if key else "it has neither an id nor a name")
-    if len(key or name) > MAX_NAME or len(name) > MAX_TEXT:
-        raise InputError(f"its id is longer than {MAX_NAME} characters, or its name than {MAX_TEXT}")
     if hours and not readable_hours(hours):
         if hours.lower() not in cells.MISSING:
             raise InputError(
@@ -155,18 +157,20 @@ def item_from(row: dict[str, Any], spellings: Spellings) -> Item:
     words = _keywords(keywords)
     if type(category) is list:
         category, *words = [*(_keywords(category) or [""]), *words]
+    if len(words) > MAX_KEYWORDS or len(name) > values.MAX_TEXT:
+        raise InputError(f"it has over {MAX_KEYWORDS} keywords, or a name longer than {values.MAX_TEXT}")
     limits = {} if LIMITS.isdisjoint(row) else _limits(row)
     attributes: dict[str, Scalar] = {}
     _attributes(row, attributes)
     return Item(
         # Without an id the name and the position stand in, so that sorting the file changes nothing.
-        key or (name if lat is None else f"{name}@{lat:.5f},{lon:.5f}"),
+        values.name(key or (name if lat is None else f"{name}@{lat:.5f},{lon:.5f}"), "its id"),
         name or None,
         spellings[str(category)] or None,
         tuple(dict.fromkeys(filter(None, map(spellings.__getitem__, words)))),
         lat,
         lon,
         hours or None,
-        attributes,
+        attributes and values.parse_context(attributes, "attributes"),
         **limits,
     )

@@ -32,7 +32,6 @@ FIELDS: Aliases = {
     "probabilities": [],
     "context": [],
 }
-TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 NO_NUMBER = cells.MISSING | {"na", "none"}
 
 
@@ -50,7 +49,7 @@ def _number(cell: Any) -> float | None:
     if type(cell) is not float:
         if (word := str(cell).lower()) in NO_NUMBER:
             return None
-        cell = float(TRUTHS[word]) if word in TRUTHS else cells.number(cell)
+        cell = float(cells.TRUTHS[word]) if word in cells.TRUTHS else cells.number(cell)
     return values.number(cell, "It")
 
 
@@ -97,8 +96,8 @@ READERS: Mapping[str, Callable[[Any], Any]] = {
     "probability": _probability,
     "reward": _number,
     "outcome": _one_of({outcome: outcome for outcome in (*values.ANSWERS, "undelivered")}),
-    "may_stay_silent": _one_of(TRUTHS),
-    "asked": _one_of(TRUTHS),
+    "may_stay_silent": _one_of(cells.TRUTHS),
+    "asked": _one_of(cells.TRUTHS),
     "candidates": lambda cell: list(map(_id, _json(cell, list, '["p1", "p2"]'))),
     "probabilities": _chances,
     "context": lambda cell: values.parse_context(_json(cell, dict, '{"weather": "rain"}')),

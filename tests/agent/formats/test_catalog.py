@@ -101,7 +101,7 @@ def test_a_reminder_reads_from_csv_and_from_its_own_record(file):
         ("Total,,1,2,,", "is no item"),
         ("b,B,1,2,nine to five,", "write them like Mo-Fr"),
         ("b,B,1,2,,evenings", "when: it must look like"),
-        ("b" * 300 + ",B,1,2,,", "longer than 256"),
+        ("b" * 300 + ",B,1,2,,", "at most 256"),
     ],
 )
 def test_a_bad_row_is_named_and_stops_loading(file, row, why):
@@ -111,6 +111,26 @@ def test_a_bad_row_is_named_and_stops_loading(file, row, why):
     assert [problem.where for problem in reading.problems] == ["line 3"]
     with pytest.raises(InputError, match=f"line 3: .*{why}"):
         load_items(path)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"description": "x" * 5000},
+        {"x" * 300: 1},
+        {"size": 1e200},
+        {"id": "a\0"},
+        {"id": None, "name": "x" * 250, "lat": 1, "lon": 2},
+        {"keywords": "x" * 5000},
+        {"keywords": list(range(10_001))},
+        {"hours": "; ".join(["Mo 09:00-10:00"] * 300)},
+        {"user": "x" * 300},
+        {"starts": "1900-01-01"},
+        {"when": "=rain"},
+    ],
+)
+def test_a_row_that_a_store_could_not_read_back_is_bad(file, cells):
+    assert len(read_catalog(file("a.jsonl", json.dumps({"id": "a"} | cells))).problems) == 1
 
 
 def test_bad_features_are_named(file):

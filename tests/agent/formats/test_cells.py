@@ -66,6 +66,8 @@ def test_text_has_one_spelling_and_no_control_codes():
         "1/31/2024",
         "31 Jan 2024",
         "2024/01/31",
+        "2024-01-31 00:00 UTC",
+        "Wed Jan 31 2024 02:00:00 GMT+0200",
         1706659200,
         "1706659200000",
     ],
@@ -78,7 +80,7 @@ def test_a_time_without_an_offset_is_in_the_given_zone():
     assert cells.moment("2024/02/01 01:00", ZoneInfo("Europe/Paris")) == datetime(2024, 2, 1, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("cell", ["01/02/2024", "18:30", "45322", "soon"])
+@pytest.mark.parametrize("cell", ["01/02/2024", "18:30", "45322", "soon", "2024-01-31 18:30 EST"])
 def test_an_ambiguous_or_partial_time_is_refused(cell):
     with pytest.raises(InputError, match="write it like"):
         cells.moment(cell)
