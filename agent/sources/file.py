@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -36,7 +37,8 @@ class EventFile:
                 offset = file.tell()
                 line = file.readline(MAX_LINE)
                 if self.follow and not line.endswith(b"\n") and len(line) < MAX_LINE:
-                    file.seek(offset)
+                    # A file that has shrunk was emptied, as by a rotation of logs.
+                    file.seek(offset if offset <= os.fstat(file.fileno()).st_size else 0)
                     await asyncio.sleep(POLL_SECONDS)
                 elif not line:
                     return
