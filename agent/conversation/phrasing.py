@@ -43,7 +43,7 @@ def label(slot: str, value: str) -> str:
         return f"any {spoken(slot)}"
     if value in ("yes", "no"):
         return spoken(slot) if value == "yes" else f"no {spoken(slot)}"
-    return f"{spoken(slot)} {value}" if value[0].isdigit() else value
+    return f"{spoken(slot)} {value}" if value[:1].isdigit() else value
 
 
 def listing(parts: Iterable[str], joint: str = "and") -> str:
@@ -66,7 +66,7 @@ def offer(item: Item, metres: float | None, belief: Belief) -> Saying:
     shown += [pair for pair in traits(item) if pair[1] in wanted]
     shown += [(KEYWORD, spoken(keyword)) for keyword in item.keywords[: max(0, 3 - len(set(shown)))]]
     parts = [
-        *dict.fromkeys(label(*pair) for pair in shown),
+        *dict.fromkeys(label(*pair) for pair in shown if pair[1]),
         *([] if metres is None else [f"{distance_in_words(metres)} away"]),
     ]
     aside = f" ({', '.join(parts)})" if parts else ""
@@ -109,7 +109,7 @@ def query(move: Move, belief: Belief) -> Saying:
         return Saying(f"Did you mean {likeliest[0]}?", YES_NO)
     if move.act == "select":
         return Saying(f"Which would you like, {listing(likeliest, 'or')}?", _choices(likeliest))
-    matches, having = belief.matches(), belief.domain.index[slot]
+    matches, having = belief.matches(), belief.domain.index.get(slot, {})
     counts = {value: count for value in having if (count := (having[value] & matches).bit_count())}
     commonest = [label(slot, value) for value in sorted(counts, key=counts.__getitem__, reverse=True)]
     buttons = (*_choices(commonest[:MOST_CHOICES]), Button("No preference", "no preference"))

@@ -93,7 +93,7 @@ class Reader:
             known = self.phrases.get(_key(words(value)))
             if name in self.ontology.values and not (known and known[0] == name):
                 known = name, spoken(value)
-            if known:
+            if known and known[1]:
                 yield UserAct("inform", *known, confidence)
 
     def _clause(self, clause: str, asked: Sequence[str]) -> Iterator[UserAct]:

@@ -36,12 +36,13 @@ def hear(belief: Belief, acts: Sequence[UserAct]) -> None:
     """Take in one user turn. The acts may be rival hypotheses."""
     last = belief.moves[-1] if belief.moves else None
     confirming = last.slot if last and last.act == "confirm" and belief.goals.get(last.slot or "") else None
+    doubted = belief.ranked(confirming)[0][0] if confirming else ""  # an act below may take it away
     informed: dict[str, dict[str, float]] = {}
     belief.heard = {}
     for kind, slot, value, confidence in acts:
         belief.heard[kind] = max(confidence, belief.heard.get(kind, 0.0))
         if kind == "affirm" and confirming:
-            kind, slot, value = "inform", confirming, belief.ranked(confirming)[0][0]
+            kind, slot, value = "inform", confirming, doubted
         if kind == "inform":
             informed.setdefault(slot, {})[value] = confidence
         elif kind == "request":
@@ -50,9 +51,8 @@ def hear(belief: Belief, acts: Sequence[UserAct]) -> None:
             impose(belief, Limit(slot, (value,), wanted=False))
         elif kind in ("cheaper", "dearer"):
             _compare_price(belief, cheaper=kind == "cheaper")
-    if confirming and "deny" in belief.heard:
-        value, probability = belief.ranked(confirming)[0]
-        _set(belief, confirming, belief.goals[confirming] | {value: probability * (1 - belief.heard["deny"])})
+    if confirming and "deny" in belief.heard and doubted in (goals := belief.goals.get(confirming, {})):
+        _set(belief, confirming, goals | {doubted: goals[doubted] * (1 - belief.heard["deny"])})
     for slot, values in informed.items():
         _focus(belief, slot, values)
     if belief.offered is not None and belief.heard.get("alternative", 0.0) > 0.5:

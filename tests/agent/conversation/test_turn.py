@@ -119,6 +119,26 @@ def test_a_doubtful_value_is_confirmed():
     assert (talk.say("yes")[2:4], talk.tastes) == (("lime", None), [("likes", "thai")])
 
 
+def test_a_value_that_is_put_to_the_user_can_be_denied_by_name():
+    talk = Talk()
+    talk.say("tie", entities=[("cuisine", "thai", 0.2)])
+    assert (talk.say("no, not thai").item, talk.tastes) == ("salvia", [("dislikes", "thai")])
+
+
+def test_a_question_outlasts_its_attribute():
+    talk = Talk(manager=RuleManager(ask_above=1), suggested=False)
+    question = talk.say("yes").text
+    talk.items = [Item(item.id) for item in PLACES]
+    talk.policies = talk.policies._replace(reader=Reader(Ontology.of(talk.items)))
+    assert talk.say("asdf").text == question
+
+
+def test_an_empty_entity_or_keyword_is_passed_over():
+    talk = Talk([*PLACES[:1], Item("inn", keywords=("", "jazz"))])
+    assert talk.say("hm", entities=[("cuisine", "", 1.0)]).text == "Would you like Salvia?"
+    assert talk.say("something else").text == "How about inn (jazz)?"
+
+
 def test_closer():
     talk = Talk()
     assert talk.say("anything closer?").item == "bowl"
