@@ -24,6 +24,9 @@ class Snapshot:
     def __init__(self, database: Database, shard: range) -> None:
         self._database, self._shard = database, shard
         self._ours = (snapshots.c.first_bucket == shard[0]) & (snapshots.c.last_bucket == shard[-1])
+        self._piece = sa.select(snapshots.c.data).where(
+            self._ours, snapshots.c.piece == sa.bindparam("piece")
+        )
         self._stored: set[str] = set()
         self._sound: set[str] = set()  # stored, and checked or written by this process
         self._unwritten: deque[tuple[str, memoryview]] = deque()
@@ -31,8 +34,7 @@ class Snapshot:
         self.coming: dict[str, Any] | None = None  # the header of the snapshot that is being written
 
     def _read(self, connection: sa.Connection, piece: str) -> bytes | None:
-        query = sa.select(snapshots.c.data).where(self._ours, snapshots.c.piece == piece)
-        data: bytes | None = connection.scalar(query)
+        data: bytes | None = connection.scalar(self._piece, {"piece": piece})
         return data
 
     def _put(self, connection: sa.Connection, piece: str, data: bytes | memoryview) -> None:

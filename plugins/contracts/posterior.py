@@ -58,4 +58,5 @@ class Posterior(Protocol):
         A posterior that keeps something for each user also has `shared_state`, which leaves that out.
         """
 
-    def load(self, state: State) -> None: ...
+    def load(self, state: State) -> None:
+        """The arrays are the posterior's to keep and to write to."""

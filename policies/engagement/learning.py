@@ -120,7 +120,7 @@ class Learning:
         if user not in self.people.rows:
             return b""
         row, answered = self.people.rows[user], self.trainer.log
-        theirs = np.flatnonzero(answered.users == row)[-KEPT:]
+        theirs = answered.rows_of(row)[-KEPT:]
         state = pack(person=self.people.record(row), log=answered.state(theirs))
         if len(theirs):
             self.people.parked.add(user)

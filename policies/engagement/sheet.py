@@ -10,6 +10,9 @@ from betimes.plugins.inputs.encoder import TOKEN, Encoder
 from betimes.plugins.inputs.memory import MEMORY, SLOTS
 from betimes.plugins.inputs.situations import HEADER, Situations
 
+COLUMNS = "headers", "items", "tokens", "memory", "rewards", "expected"
+UNSORTED = 100_000  # rows
+
 Columns = tuple[Array, Array, Array, Array]
 
 
@@ -40,9 +43,10 @@ class Sheet:
         self.memory = np.zeros((0, SLOTS), MEMORY)
         self.rewards = np.zeros(0)
         self.expected = np.zeros(0)  # the reward that was predicted just before the answer was taken in
+        self._order, self._sorted = np.zeros(0, np.int64), np.zeros(0, np.int32)  # the rows by user
 
     def _columns(self) -> dict[str, Array]:
-        return {name: column for name, column in vars(self).items() if name != "length"}
+        return {name: getattr(self, name) for name in COLUMNS}
 
     def extend(self, count: int) -> int:
         """Add blank rows, and return the first."""
@@ -67,6 +71,16 @@ class Sheet:
     def users(self) -> Array:
         return self.headers["user"][: self.length]
 
+    def rows_of(self, user: int) -> Array:
+        """For a sheet that only grows: what is new is searched, and the rest is looked up."""
+        if self.length - len(self._order) > UNSORTED:
+            self._order = np.argsort(self.users, kind="stable")
+            self._sorted = self.users[self._order]
+        first, last = self._sorted.searchsorted(np.array([user, user + 1], self._sorted.dtype))
+        rows = self._order[first:last]
+        new = len(self._order) + np.flatnonzero(self.users[len(self._order) :] == user)
+        return np.concatenate([rows[self.users[rows] == user], new])  # some may have been blanked
+
     def blank(self, rows: Array | Sequence[int]) -> None:
         for column in self._columns().values():
             column[rows] = 0
@@ -79,5 +93,5 @@ class Sheet:
     @classmethod
     def of(cls, state: State) -> "Sheet":
         sheet = cls()
-        vars(sheet).update({name: state[name] for name in sheet._columns()}, length=len(state["headers"]))
+        vars(sheet).update({name: state[name] for name in COLUMNS}, length=len(state["headers"]))
         return sheet

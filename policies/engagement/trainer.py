@@ -111,7 +111,7 @@ class Trainer:
         take_in(self.posterior, self.log, np.arange(added.start, added.stop), self.encoder)
 
     def forget(self, user: int) -> None:
-        if len(rows := np.flatnonzero(self.log.users == user)):
+        if len(rows := self.log.rows_of(user)):
             self.log.blank(rows)
             self.posterior.forget(user)
             if self.copied is not None:

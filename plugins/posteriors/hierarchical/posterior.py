@@ -158,7 +158,7 @@ class Hierarchical:
         )
 
     def load(self, state: State) -> None:
-        self.beliefs = Beliefs(*(np.array(state[name]) for name in Beliefs._fields))
+        self.beliefs = Beliefs(*(state[name] for name in Beliefs._fields))
         probit, low, span, recalling, networked = state["settings"].tolist()
         self.link = Link(bool(probit), low, span)
         self.recalling, self.networked = bool(recalling), bool(networked)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from betimes.plugins.inputs.memory import MEMORY
-from betimes.policies.engagement import learning, trainer
+from betimes.policies.engagement import learning, sheet, trainer
 from betimes.policies.engagement.archive import pack, unpack
 
 ARRAYS = {
@@ -45,3 +45,15 @@ def test_the_answers_of_users_who_have_left_do_not_put_off_the_next_refit(new_tr
     for number in range(10):
         trial.tell("new", "jazz0", number % 2)
     assert (trial.bandit.take_refit() is not None) == leave
+
+
+def test_a_users_rows_are_found_among_sorted_new_and_blanked_ones(monkeypatch):
+    monkeypatch.setattr(sheet, "UNSORTED", 30)
+    log, rng = sheet.Sheet(), np.random.default_rng(0)
+    for _ in range(60):
+        first = log.extend(7)
+        log.headers["user"][first : log.length] = rng.integers(1, 9, 7)
+        user = int(rng.integers(1, 9))
+        assert log.rows_of(user).tolist() == np.flatnonzero(log.users == user).tolist()
+        if rng.random() < 0.3:
+            log.blank(log.rows_of(user))
