@@ -150,9 +150,7 @@ def parse_each(parse: Callable[[Any], Parsed], entries: Iterable[Any], what: str
 
 
 def parse_item(data: Any) -> Item:
-    if isinstance(data, Item):
-        return data
-    item = Item(**_ITEM.read(data))
+    item = Item(**_ITEM.read(item_record(data) if isinstance(data, Item) else data))
     if (item.lat is None) != (item.lon is None):
         raise InputError(f"Item {item.id!r} needs both lat and lon, or neither.")
     return item

@@ -70,3 +70,10 @@ def test_whatever_is_let_through_can_be_stored(data):
     event |= {"type": label, data.draw(st.sampled_from(kind._fields)): data.draw(VALUES)}
     with contextlib.suppress(InputError):
         assert orjson.dumps(list(parse_event(event)), default=dict)
+
+
+@pytest.mark.parametrize("fields", [{"lat": 91.0, "lon": 0.0}, {"attributes": {"story": "x" * 5000}}])
+def test_an_item_made_by_hand_is_checked_like_one_that_a_store_reads_back(fields):
+    with pytest.raises(InputError, match="must be"):
+        parse_item(Item("a", **fields))
+    assert parse_item(sound := Item("a", keywords=("tea",), lat=0.0, lon=0.0, urgent=True)) == sound
