@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from betimes import InputError
 from betimes.agent.parsing import EVENTS, item_record, parse_event, parse_events, parse_item, parse_request
+from betimes.plugins.contracts.item import Item
 
 FIX = {"type": "location", "user": "u", "lat": 40.75, "lon": -73.99}
 
