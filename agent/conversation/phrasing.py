@@ -23,6 +23,7 @@ ON_OFFER = (
 )
 CHOOSE = (Button("Help me choose", "help me choose"),)
 MOST_CHOICES = 4
+NAMES = {"wheelchair": "wheelchair access"}  # OpenStreetMap's tags that do not read as English
 
 
 class Saying(NamedTuple):
@@ -97,7 +98,8 @@ def question(limit: Limit) -> Saying:
     elif slot == "category":
         text = f"Would you like {'an' if value[0] in 'aeiou' else 'a'} {value}?"
     else:
-        text = f"Do you want {spoken(slot)}?" if value == "yes" else f"Should the {spoken(slot)} be {value}?"
+        name = NAMES.get(slot) or spoken(slot)
+        text = f"Do you want {name}?" if value == "yes" else f"Should the {name} be {value}?"
     return Saying(text, YES_NO_UNSURE)
 
 

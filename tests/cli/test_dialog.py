@@ -47,6 +47,18 @@ def test_mistakes_are_named(arguments, code, message):
     assert message in dialog(*arguments, code=code).output
 
 
+def test_the_questioners_table_fits_a_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    table = dialog("eval", "questioner", "--items", DEMO_CATALOG, "--games", 5).stdout
+    assert "information-gain" in table and "…" not in table
+
+
+def test_a_map_tag_is_asked_about_in_english(tmp_path):
+    (tmp_path / "places.csv").write_text("name,wheelchair\nA,yes\nB,no\nC,yes\nD,no\n")
+    chat = dialog("chat", "--items", tmp_path / "places.csv", typed="help me choose\n")
+    assert "Do you want wheelchair access?" in chat.stdout
+
+
 @pytest.mark.slow
 def test_training_on_a_catalog_resumes_and_its_policies_then_answer(tmp_path, monkeypatch):
     from betimes.policies import training as loop

@@ -84,7 +84,7 @@ def _deck(items: Path | None, pantheon: Path | None) -> "Deck":
 @smalltalk.seed_option
 @click.pass_context
 def train(context: click.Context, items: Path | None, out: Path, seed: int) -> None:
-    """Train the manager and the questioner on a catalog. Repeat the command to resume it."""
+    """Train the manager and the questioner on a catalog. If interrupted, repeat the command."""
     if _alone(context):
         if not (
             (out / MANAGER_FILE).exists() and (out / QUESTIONER_FILE).with_suffix(".checkpoint").exists()
@@ -156,7 +156,8 @@ def _print(rows: Sequence[Mapping[str, Any]], as_json: bool) -> None:
     if as_json:
         click.echo(orjson.dumps(rows, option=orjson.OPT_INDENT_2))
         return
-    table = Table(*(name.replace("_", " ") for name in rows[0]), box=box.SIMPLE_HEAD)
+    headings = (name.replace("_", "\n") for name in rows[0])
+    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     for row in rows:
         table.add_row(*(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row.values()))
     print(table)
