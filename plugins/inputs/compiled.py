@@ -5,24 +5,31 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def compiled(function: _Function, **options: Any) -> _Function:
-    # Sums may be reordered, which lets them use vector instructions; infinities keep their meaning.
-    reorder = {"reassoc", "contract", "nsz", "arcp"}
-    return cast(
-        _Function,
-        numba.njit(cache=True, nogil=True, fastmath=reorder, error_model="numpy", **options)(function),
-    )
+# Sums may be reordered, which lets them use vector instructions; infinities keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
+def compiled(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
 def inner(function: _Function) -> _Function:
-    """For a part of a compiled loop that allocates nothing. Counting references would triple its cost."""
-    return compiled(function, _nrt=False, forceinline=True)
+    """For a part of a compiled loop that allocates nothing. Counting references would triple its cost.
+
+    It is compiled only as a part of such loops, and not once more for each constant that it is given.
+    """
+    return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
 @inner
