@@ -17,7 +17,7 @@ from betimes.plugins.errors import InputError, did_you_mean
 from betimes.plugins.registry import Registry
 from betimes.scenarios.live import Service
 from betimes.scenarios.run import Job, Result, run
-from betimes.scenarios.scenario import Changes, Scenario, swept
+from betimes.scenarios.scenario import Scenario, named_agents, swept
 
 # With more variants than this, each is set against the first alone.
 ALL_PAIRS = 5
@@ -115,11 +115,8 @@ def variants_of(
     With no names they are the scenario's own variants, or else its agent, against random unless it is swept.
     """
     sweep = {**scenario.sweep, **(sweep or {})}
-    registry = Registry(scenario.agent.plugins)
-    known: dict[str, Changes] = {"agent": {}}
-    known |= {name: {"agent": {"learner": name}} for name in registry.offers["learners"]}
-    known |= {name: {"agent": {"learner": "bandit", "model": name}} for name in registry.offers["models"]}
-    known |= scenario.variants
+    agents = named_agents(Registry(scenario.agent.plugins))
+    known = {name: {"agent": changes} for name, changes in agents.items()} | scenario.variants
     chosen = {}
     for name in names or scenario.variants or (["agent"] if sweep else ["random", "agent"]):
         key = name if name in known else name.lower()

@@ -8,7 +8,6 @@ import numpy as np
 from betimes.agent.settings import Rewards
 from betimes.plugins.contracts.events import Event, Outcome
 from betimes.plugins.contracts.item import Item
-from betimes.plugins.contracts.learner import Fact
 from betimes.scenarios.ground import Floats
 
 
@@ -29,7 +28,6 @@ class Reply(NamedTuple):
 class Crowd:
     users: Sequence[str]
     items: Sequence[Item] = ()
-    facts: Sequence[Fact] = ()
     ends: float = 0  # when the last of its part is due, if that is known ahead
 
     def play(self) -> Part:

@@ -1,6 +1,6 @@
 """How a scenario's expectations fared over all its seeds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -26,21 +26,15 @@ class Finding(NamedTuple):
 
 
 def findings(scenario: Scenario, results: Sequence[Result]) -> list[Finding]:
-    return list(_findings(scenario, results))
-
-
-def _findings(scenario: Scenario, results: Sequence[Result]) -> Iterator[Finding]:
     expectations = {tuple(keys): expected for keys, expected in scenario.expectations()}
     # The other verdicts are on answers to suggestions that never came.
-    for keys in dict.fromkeys(
-        v.keys for result in results for v in result.verdicts if v.keys not in expectations
-    ):
-        yield _tally(scenario, keys, "a suggestion to answer", 1, results)
-    for keys, expected in expectations.items():
-        if expected.verb in AVERAGES:
-            yield _average(scenario, keys, expected, results)
-        else:
-            yield _tally(scenario, keys, str(expected), expected.share, results)
+    others = dict.fromkeys(v.keys for each in results for v in each.verdicts if v.keys not in expectations)
+    return [_tally(scenario, keys, "a suggestion to answer", 1, results) for keys in others] + [
+        _average(scenario, keys, expected, results)
+        if expected.verb in AVERAGES
+        else _tally(scenario, keys, str(expected), expected.share, results)
+        for keys, expected in expectations.items()
+    ]
 
 
 def _tally(scenario: Scenario, keys: Keys, expected: str, share: float, results: Sequence[Result]) -> Finding:

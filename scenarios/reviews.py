@@ -79,9 +79,9 @@ def read_reviews(source: ReviewFile) -> Iterator[Review]:
         yield Review(str(row["place"]), str(row.get("user", row["place"])), str(row.get("text", "")))
 
 
-def invent_reviews(lexicon: Lexicon, places: int = 800, sentences: int = 50) -> Iterator[Review]:
+def invent_reviews(lexicon: Lexicon) -> Iterator[Review]:
     """Reviews of places that each mix a few themes. They are the same on every call, as a file would be."""
-    rng = np.random.default_rng(0)
+    rng, places, sentences = np.random.default_rng(0), 800, 50
     phrases = [bigram for theme in lexicon.themes for bigram in theme.bigrams]
     popularity = [rng.dirichlet(np.full(len(theme.bigrams), 2.0)) for theme in lexicon.themes]
     for place, mix in enumerate(rng.dirichlet(np.full(len(lexicon.themes), 0.1), places)):

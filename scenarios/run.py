@@ -1,7 +1,6 @@
 """One run of one scenario with one seed. Jobs and results pickle, so any executor can map `run`."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -51,7 +50,6 @@ class Result:
     verdicts: list[Verdict]
     timelines: dict[str, list[Moment]]  # of scripted users, with the scene
     scene: Scene | None
-    cpu_seconds: float
 
     @property
     def reward(self) -> float:
@@ -63,7 +61,6 @@ class Result:
 
 
 def run(job: Job, progress: Progress = lambda share: None) -> Result:
-    began = time.process_time()
     try:
         play = asyncio.run(_play(job, progress))
     except OptionError as error:
@@ -93,7 +90,6 @@ def run(job: Job, progress: Progress = lambda share: None) -> Result:
         verdicts=verdicts,
         timelines={user: actor.moments for user, actor in actors.items()} if job.scene else {},
         scene=sketch(play) if job.scene else None,
-        cpu_seconds=time.process_time() - began,
     )
 
 

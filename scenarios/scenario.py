@@ -20,6 +20,7 @@ from pydantic import (
 from betimes.agent.settings import Settings
 from betimes.agent.yamlfile import Keys, line_of, load_yaml, validate
 from betimes.plugins.errors import InputError, OptionError, did_you_mean
+from betimes.plugins.registry import Registry
 from betimes.scenarios.fields import File, ItemEntry, Position
 from betimes.scenarios.script import Expectation, Script, Step, walk
 from betimes.scenarios.spec import CheckinsSpec, CitySpec, Documented, PeopleSpec
@@ -141,6 +142,13 @@ def swept(sweep: Mapping[str, list[Any]]) -> dict[str, list[Changes]]:
         " ".join(f"{key.removeprefix('agent.')}={value}" for key, value in pairs): [*starmap(dotted, pairs)]
         for pairs in combinations
     }
+
+
+def named_agents(registry: Registry) -> dict[str, Changes]:
+    """The changes to an agent's settings that the name of a learner or of a model stands for."""
+    learners = {name: {"learner": name} for name in registry.offers["learners"]}
+    models = {name: {"learner": "bandit", "model": name} for name in registry.offers["models"]}
+    return {"agent": {}, **learners, **models}
 
 
 def bundled() -> dict[str, Path]:

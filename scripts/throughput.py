@@ -11,11 +11,11 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import click
-import orjson
 import sqlalchemy as sa
 import uvloop
 from testbed import isolate, testbed
 
+from betimes.agent.cluster.trainer import ENTRIES, entries_in
 from betimes.agent.engine import make_learner
 from betimes.agent.journal import replay
 from betimes.agent.settings import Settings
@@ -119,12 +119,11 @@ async def load(bed, store, shards, scale):
 def time_replay(store):
     """The trainer reads the journal like this, and so does a shard that has no snapshot."""
     learner = make_learner(Settings(), Registry(), seed=0, background=True)
-    entries = sa.select(*journal.c["user_id", "call", "arguments"]).order_by(journal.c.position)
     with Database(store) as database, database.reading() as connection:
         for part in (journal.c.user_id.is_(None), journal.c.user_id.is_not(None)):
             began = time.perf_counter()
-            rows = connection.execute(entries.where(part)).all()
-            replay(learner, [(user, call, orjson.loads(arguments)) for user, call, arguments in rows])
+            rows = connection.execute(ENTRIES.where(part)).all()
+            replay(learner, entries_in(rows))
             learner.share()  # or the catalog's topics would be learned, and timed, with the first answer
     click.echo(f"Replaying the journal: {len(rows) / (time.perf_counter() - began):,.0f} entries a second")
 

@@ -33,11 +33,11 @@ KEPT_VERSIONS = 3
 NOTICE_SECONDS = 30
 ERASED = "erased "  # before a user's id, posted until the trainer has forgotten them
 
-_ENTRIES = sa.select(*journal.c["user_id", "call", "arguments"]).order_by(journal.c.position)
+ENTRIES = sa.select(*journal.c["user_id", "call", "arguments"]).order_by(journal.c.position)
 _LASTING = journal.c.call.in_(["put_items", "put_profile", "put_facts"])
 
 
-def _entries(rows: Sequence[Any]) -> list[Entry]:
+def entries_in(rows: Sequence[Any]) -> list[Entry]:
     return [Entry(user, call, orjson.loads(arguments)) for user, call, arguments in rows]
 
 
@@ -85,22 +85,20 @@ class Trainer:
         self._end = self._position + 2 * SPAN
         if self._facts:
             pupil.learner.put_facts(self._facts)
-        catalog = _ENTRIES.where(journal.c.user_id.is_(None), journal.c.position <= self._position)
+        catalog = ENTRIES.where(journal.c.user_id.is_(None), journal.c.position <= self._position)
         with self._database.transaction() as connection:
             for rows in connection.execute(catalog.execution_options(yield_per=100)).partitions():
-                pupil.take(_entries(rows))
+                pupil.take(entries_in(rows))
         return pupil
 
     def _read(self, pupil: Pupil, through: int) -> None:
         position = journal.c.position
         with self._database.reading() as connection:
-            rows = connection.execute(_ENTRIES.where(position > self._position, position <= through)).all()
+            rows = connection.execute(ENTRIES.where(position > self._position, position <= through)).all()
             # Their profile may be older than the span, and it says whether they are a test user.
             strangers = journal.c.user_id.in_({row.user_id for row in rows} - pupil.users)
-            earlier = connection.execute(
-                _ENTRIES.where(strangers, _LASTING, position <= self._position)
-            ).all()
-        pupil.take(_entries([*earlier, *rows]))
+            earlier = connection.execute(ENTRIES.where(strangers, _LASTING, position <= self._position)).all()
+        pupil.take(entries_in([*earlier, *rows]))
         self._position = through
 
     def _tidy(self) -> None:

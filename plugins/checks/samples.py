@@ -34,11 +34,10 @@ def expected_rewards(asked: Situations) -> Array:
     return np.asarray(ENCODER.vectors[asked.items, 0] - ENCODER.vectors[asked.items, 1], float)
 
 
-def answers(rows: int, seed: int = 0, scale: float = 1.0, noise: float = 0.2) -> tuple[Situations, Array]:
+def answers(rows: int, seed: int = 0, scale: float = 1.0) -> tuple[Situations, Array]:
     """A log, with its encoder fitted as before a refit."""
     answered = situations(rows, 1, seed)
-    rewards = scale * (
-        expected_rewards(answered)[:, 0] + np.random.default_rng(seed + 1).normal(0, noise, rows)
-    )
+    noise = np.random.default_rng(seed + 1).normal(0, 0.2, rows)
+    rewards = scale * (expected_rewards(answered)[:, 0] + noise)
     answered.encoder = ENCODER.fitted(answered.tokens, rewards)
     return answered, rewards

@@ -27,8 +27,8 @@ class Subject:
                 self.kind, self.pick, seed=seed, shapes=ENCODER.shapes, registry=self.registry, **supplied
             )
 
-    def builtin(self, name: str, kind: str | None = None) -> "Subject":
-        return Subject(self.registry, kind or self.kind, name)
+    def builtin(self, name: str) -> "Subject":
+        return Subject(self.registry, self.kind, name)
 
 
 Check = Callable[[Subject], None]

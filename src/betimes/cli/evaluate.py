@@ -20,6 +20,7 @@ from betimes.plugins.registry import Registry
 from betimes.policies.evaluation.entry import Entry
 from betimes.policies.evaluation.report import report
 from betimes.policies.evaluation.targets import Target, always, replayed, uniform
+from betimes.scenarios.scenario import named_agents
 
 ESTIMATORS = {"ips": "inverse propensity", "snips": "self-normalised", "dr": "doubly robust"}
 REFUSED = 3
@@ -36,10 +37,7 @@ def _target(policy: str, settings: ServiceSettings, items: Sequence[Item]) -> Ta
     if policy.lower().endswith((".yaml", ".yml")):
         settings, policy = load_settings(policy, ServiceSettings), "agent"
     registry = Registry(settings.plugins)
-    known: dict[str, dict[str, str]] = {"agent": {}}
-    known |= {name: {"learner": name} for name in registry.offers["learners"]}
-    known |= {name: {"learner": "bandit", "model": name} for name in registry.offers["models"]}
-    if policy not in known:
+    if policy not in (known := named_agents(registry)):
         raise InputError(f"No policy is named {policy!r}. {did_you_mean(policy, known)}")
     learner = make_learner(settings.model_copy(update=known[policy]), registry, settings.seed)
     if all(item == Item(item.id) for item in items):

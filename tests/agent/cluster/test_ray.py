@@ -1,6 +1,5 @@
 """Real Ray nodes. The script that starts them puts everything in a namespace that has only loopback."""
 
-import json
 import runpy
 import shutil
 import subprocess
@@ -57,12 +56,8 @@ def test_compare_gives_the_same_figures_on_ray(cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     arguments = ["compare", "small.yaml", "--models", "tally", "--runs", "2", "--json"]
     arguments += ["--sweep", "agent.nearby.radius_metres=200,600"]
-
-    def figures(output):
-        return json.loads(output, object_hook=lambda record: record | {"cpu_seconds": None})
-
-    there = figures(cluster("run", *BETIMES, *arguments, "--ray", "auto"))
-    assert there == figures(CliRunner().invoke(main, [*arguments, "--jobs", "1"]).stdout)
+    there = cluster("run", *BETIMES, *arguments, "--ray", "auto")
+    assert there == CliRunner().invoke(main, [*arguments, "--jobs", "1"]).stdout
 
 
 @pytest.mark.slow
