@@ -13,10 +13,12 @@ betimes_not_now:
 betimes_stop:
   [stop suggesting, stop the suggestions, no more suggestions, don't suggest anything, turn suggestions off,
    stop messaging me, unsubscribe, leave me alone, stop, please stop, stop it, stop sending me these,
-   "no more of these, please", opt out]
+   "no more of these, please", opt out, don't contact me again, never suggest anything again,
+   do not send me suggestions again, never write to me again, don't suggest things again, never again]
 betimes_resume:
   [start suggesting again, resume suggestions, turn suggestions on, turn them back on,
-   you can suggest things again, start again with the suggestions]
+   you can suggest things again, start again with the suggestions, you can write to me again,
+   you may contact me again, send me suggestions again]
 betimes_ask:
   [suggest something, "any ideas?", "what's good around here?", recommend a place, "what is nearby?",
    give me a suggestion, "where should I go?"]

@@ -108,7 +108,8 @@ async def test_not_now_outlasts_a_restart_and_needs_no_reminder(world):
 
 async def test_stop_holds_until_the_user_resumes(world):
     await world.walk()
-    assert "no more suggestions" in await world.reply_to("stop")
+    for words in ("stop", "don't message me again"):
+        assert "no more suggestions" in await world.reply_to(words)
     await world.wait(minutes=10_000)
     assert not any([await world.move() for _ in range(10)])
     assert await world.reply_to("start suggesting again") == "I will make suggestions again."
