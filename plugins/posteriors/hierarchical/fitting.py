@@ -13,20 +13,18 @@ from betimes.plugins.posteriors.hierarchical.prior import (
     FAMILY,
     LEVEL_GROUP,
     NOISE_GROUP,
+    RECALL_GROUPS,
     TOPIC_GROUP,
     Prior,
     absorb,
     head_groups,
 )
 from betimes.plugins.posteriors.hierarchical.scales import Sites, fit_scales
-from betimes.plugins.posteriors.hierarchical.score import CONSTANT, KEYED, RECALLED, Rows
+from betimes.plugins.posteriors.hierarchical.score import CONSTANT, Rows
 
 MOST_ENTRIES = 1_000_000
 ROUNDS = 20  # of expectation-maximisation
 USUAL_STAY = 600  # answers
-# In log likelihood for each answer. A slighter gain is mostly memory standing in for a change of taste, which
-# then goes unnoticed.
-CLEAR_GAIN = 0.01
 CHANCE = 0.6  # for a yes or no: the variance of what is unforeseeable ...
 WIDEST = 1.5  # ... and a head's largest spread
 
@@ -72,20 +70,25 @@ def _in_units_of_chance(prior: Prior) -> Prior:
     return replace(prior, levels=levels, kinds=prior.kinds * factor)
 
 
+def replayed(prior: Prior, rows: Rows, ys: Array) -> tuple[Design, Array]:
+    """The design and the trace of these answers under the prior."""
+    beliefs, trace = absorb(prior.beliefs(), rows, ys)
+    return design_of(beliefs, rows, ys, trace, bool(prior.probit), MOST_ENTRIES), trace
+
+
 def improve(prior: Prior, rows: Rows, ys: Array, *, drift: bool) -> tuple[Prior, Design, Array]:
     """One round. Also returns the design and the trace that it was based on."""
     span = max(float(np.ptp(rows.headers["clock"].astype(float))), 60.0)
-    beliefs, trace = absorb(prior.beliefs(), rows, ys)
+    design, trace = replayed(prior, rows, ys)
     pooled, sites = _pool(prior, rows, trace)
-    design = design_of(beliefs, rows, ys, trace, bool(prior.probit), MOST_ENTRIES)
     fitted = fit_scales(pooled, design, sites, span, drift=drift)
     fitted = _in_units_of_chance(fitted) if prior.probit else fitted
     return replace(fitted, rates=np.r_[_hazard(rows, trace, span) * drift, fitted.rates[1:]]), design, trace
 
 
-def recall_helps(prior: Prior, design: Design) -> bool:
-    """Whether the answers are clearly likelier with what is recalled from memory than without."""
+def recall_gain(prior: Prior, design: Design) -> float:
+    """What is recalled from memory adds this much to the log likelihood of an answer."""
     variances, without = prior.variances, prior.variances
-    without[RECALLED * TERMS : KEYED * TERMS] = 0
+    without[RECALL_GROUPS] = 0
     better, worse = (likelihood(design, v, prior.rates[1:], v[NOISE_GROUP])[0] for v in (variances, without))
-    return better > worse + CLEAR_GAIN * len(design.starts)
+    return (better - worse) / len(design.starts)

@@ -18,18 +18,22 @@ from betimes.plugins.posteriors.isolation import pyro_fit
 FEWEST = 30  # answers, below which the prior is left vague
 WINDOW = 16_000  # answers to which the prior is fitted
 ON_TRUST = 2500  # answers, from which memory must prove its use
+# In log likelihood for each answer. A slighter gain is mostly memory standing in for a change of taste, which
+# then goes unnoticed.
+CLEAR_GAIN = 0.01
+GLANCE = 4000  # answers on which memory that was dropped must show some gain, to be fitted again
 SETTLED = 5000  # answers, from which one round of fitting is enough
 CHUNK = 4096
 NOTHING = np.zeros((1, 0, 0), np.float32)
 
 
-def _latest_histories(users: Array) -> Array:
-    """About WINDOW rows, of the users heard last. Cut histories would make memory seem to know too much."""
+def _latest_histories(users: Array, most: int) -> Array:
+    """About `most` rows, of the users heard last. Cut histories would make memory seem to know too much."""
     _, last, index, counts = np.unique_all(users[::-1])
     order = np.argsort(last)
     before = np.empty(len(order), np.int64)
     before[order] = np.cumsum(counts[order]) - counts[order]
-    return np.flatnonzero(before[index[::-1]] < WINDOW)[-WINDOW:]
+    return np.flatnonzero(before[index[::-1]] < most)[-most:]
 
 
 class Hierarchical:
@@ -94,12 +98,20 @@ class Hierarchical:
         return np.asarray(self.link.low + self.link.span * trace["expected"])
 
     def fit(self, answered: Situations, rewards: Array, start: State) -> State:
-        from betimes.plugins.posteriors.hierarchical.fitting import improve, recall_helps  # imports Pyro
+        from betimes.plugins.posteriors.hierarchical.fitting import (
+            improve,
+            recall_gain,
+            replayed,
+        )  # imports Pyro
 
         self.link = Link.of(answered.encoder)
         warm = start and start["probit"] == self.link.probit
-        prior = Prior(**start) if warm else Prior.vague(self.shapes.item, self.link.probit, self.pooling)
-        sample = _latest_histories(answered.users)
+        prior = Prior.of(start) if warm else Prior.vague(self.shapes.item, self.link.probit, self.pooling)
+        if self.recalling and warm and not start["recalling"] and len(rewards) >= ON_TRUST:
+            prior, sample = prior.open_to_recall(), _latest_histories(answered.users, GLANCE)
+            design, _ = replayed(prior, self._rows(answered[sample]), self._ys(rewards[sample]))
+            self.recalling = recall_gain(prior, design) > 0
+        sample = _latest_histories(answered.users, WINDOW)
         recent, ys = answered[sample], self._ys(rewards[sample])
         if len(ys) >= FEWEST:
             rows = self._rows(recent)
@@ -111,11 +123,12 @@ class Hierarchical:
                     trace["residual"],
                     trace["variance"] + trace["noise"],
                 )
-            self.recalling &= len(ys) < ON_TRUST or recall_helps(prior, design)
+            if self.recalling and len(ys) >= ON_TRUST:
+                self.recalling = recall_gain(prior, design) > CLEAR_GAIN
         self.beliefs = prior.beliefs()
         for first in range(0, len(rewards), CHUNK):
             self.update(answered[first : first + CHUNK], rewards[first : first + CHUNK])
-        return vars(prior)
+        return vars(prior) | {"recalling": np.array(self.recalling)}
 
     def forget(self, user: int) -> None:
         """Done before the next use, so that one pass over the table serves for many users."""

@@ -1,10 +1,11 @@
 """Everything that a refit estimates, and the beliefs that start from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 
+from betimes.plugins.contracts.posterior import State
 from betimes.plugins.inputs.compiled import Array, grown
 from betimes.plugins.posteriors.hierarchical import filtering
 from betimes.plugins.posteriors.hierarchical.effects import (
@@ -35,6 +36,7 @@ from betimes.plugins.posteriors.hierarchical.tastes import STATUS, blank_head
 
 # After the effects' groups come those of the noise and of a head's constant and its topics.
 NOISE_GROUP, LEVEL_GROUP, TOPIC_GROUP = range(FIELDS * TERMS, FIELDS * TERMS + 3)
+RECALL_GROUPS = slice(RECALLED * TERMS, KEYED * TERMS)
 
 
 def _families() -> tuple[Array, Array]:
@@ -57,6 +59,7 @@ def _families() -> tuple[Array, Array]:
 
 
 FAMILY, USUAL = _families()
+USUAL_LEVELS = np.log(USUAL + 1e-9)
 
 
 def head_groups(width: int) -> Array:
@@ -77,7 +80,7 @@ class Prior:
     def vague(cls, topics: int, probit: bool, pooling: bool) -> Self:
         kinds = pooling * favourites(topics)
         return cls(
-            np.log(USUAL + 1e-9),
+            USUAL_LEVELS.copy(),
             np.zeros(len(FAMILY)),
             np.zeros(3),
             kinds,
@@ -85,6 +88,16 @@ class Prior:
             np.array(probit),
             np.array(pooling),
         )
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        return cls(**{part.name: state[part.name] for part in fields(cls)})
+
+    def open_to_recall(self) -> Self:
+        """With the usual scales for what is recalled, in place of those that shrank while it was useless."""
+        levels, members = self.levels.copy(), self.members.copy()
+        levels[FAMILY[RECALL_GROUPS]], members[RECALL_GROUPS] = USUAL_LEVELS[FAMILY[RECALL_GROUPS]], 0
+        return replace(self, levels=levels, members=members)
 
     @property
     def used(self) -> Array:

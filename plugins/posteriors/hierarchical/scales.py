@@ -13,7 +13,7 @@ from torch import Tensor
 
 from betimes.plugins.inputs.compiled import Array
 from betimes.plugins.posteriors.hierarchical.marginal import Design, likelihood
-from betimes.plugins.posteriors.hierarchical.prior import FAMILY, NOISE_GROUP, USUAL, Prior
+from betimes.plugins.posteriors.hierarchical.prior import FAMILY, NOISE_GROUP, USUAL_LEVELS, Prior
 
 FAMILY_SPREAD, MEMBER_SPREAD, DRIFT_SPREAD = 1.5, 0.7, 2.5  # of logarithms
 STEPS = 12
@@ -42,7 +42,7 @@ def _answers(design: Design, variances: Tensor, rates: Tensor) -> Tensor:
 
 
 def _model(design: Design, sites: Sites, span: float, used: Tensor, drifting: bool) -> None:
-    level = pyro.sample("level", dist.Normal(torch.tensor(np.log(USUAL + 1e-9)), FAMILY_SPREAD).to_event(1))
+    level = pyro.sample("level", dist.Normal(torch.tensor(USUAL_LEVELS), FAMILY_SPREAD).to_event(1))
     member = pyro.sample("member", dist.Normal(torch.zeros(len(FAMILY)).double(), MEMBER_SPREAD).to_event(1))
     drift = pyro.sample(
         "drift", dist.Normal(torch.tensor(np.log([USUAL_DRIFT / span] * 2)), DRIFT_SPREAD).to_event(1)
