@@ -1,5 +1,6 @@
 """What was learned about the inputs themselves: item vectors, the spread of numbers, the scale of rewards."""
 
+import sys
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -94,6 +95,7 @@ class Encoder:
     levels: Array = field(default_factory=lambda: np.zeros(0))  # of the reward, if it has only a few
     centre: float = 0.0
     scale: float = 1.0
+    highest: float = 1.0  # of the rewards
 
     @property
     def shapes(self) -> Shapes:
@@ -124,12 +126,14 @@ class Encoder:
         # Dividing by the largest first keeps the squares of any finite rewards finite.
         largest = float(np.abs(rewards).max(initial=0)) or 1.0
         unit = rewards / largest if len(rewards) else np.zeros(1)
-        scale = max(largest * (float(unit.std()) if unit.std() > 1e-9 else 1.0), 1e-300)
+        centre, spread = float(unit.mean()), float(unit.std())
+        if spread <= 1e-9:  # a few equal rewards say little of what others are like, or how far off
+            centre, spread = centre * len(unit) / (len(unit) + 2), 1 + 3 / len(unit) * (len(rewards) > 0)
+        scale = min(max(largest * spread, 1e-300), sys.float_info.max)
         levels = np.unique(rewards)
         levels = levels if len(levels) <= min(MOST_LEVELS, len(rewards) - 1) else levels[:0]
-        return type(self)(
-            self.vectors, self.names, fields, edges, levels, largest * float(unit.mean()), scale
-        )
+        highest = largest * float(unit.max())
+        return type(self)(self.vectors, self.names, fields, edges, levels, largest * centre, scale, highest)
 
     def state(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}
@@ -137,4 +141,5 @@ class Encoder:
     @classmethod
     def from_state(cls, state: Mapping[str, Array]) -> Self:
         arrays = {name: state[name] for name in ("vectors", "names", "fields", "edges", "levels")}
-        return cls(**arrays, centre=float(state["centre"]), scale=float(state["scale"]))
+        centre, scale, highest = (float(state[name]) for name in ("centre", "scale", "highest"))
+        return cls(**arrays, centre=centre, scale=scale, highest=highest)

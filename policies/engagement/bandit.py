@@ -13,7 +13,7 @@ from betimes.plugins.contracts.posterior import Array, Situations
 from betimes.plugins.errors import PluginError
 from betimes.plugins.inputs.encoder import ABSENT, TOKEN, tokens_of
 from betimes.plugins.registry import Pick, Registry
-from betimes.policies.engagement.choice import Drawn, Weighing, actions, draw
+from betimes.policies.engagement.choice import Drawn, Weighing, actions, draw, unseen_gain
 from betimes.policies.engagement.learning import BLOCK, Learning
 from betimes.policies.engagement.people import situate
 from betimes.policies.engagement.refit import Recipe
@@ -70,7 +70,10 @@ class Bandit(Learning):
         silent = np.array([query.may_stay_silent for query in queries])
         worth = estimate.own if estimate.bonuses is None else estimate.bonuses
         lulls = situations.headers["lull"].copy()
-        chances = self.explorer.probabilities(*actions(*estimate[:3], worth, counts, silent, lulls))
+        shared, encoder = estimate.shared, situations.encoder
+        if encoder.highest <= 0:
+            shared = np.hypot(shared, unseen_gain(encoder.centre, self.people.answers))
+        chances = self.explorer.probabilities(*actions(*estimate[:2], shared, worth, counts, silent, lulls))
         picks, taken = draw(chances, self.recipe.seed, np.array([query.number for query in queries]))
         notes = list(map(self.people.notes.get, situations.users.tolist()))
         return Weighing(counts, estimate, chances, situations.memory, self.shelf.ids, notes), picks, taken

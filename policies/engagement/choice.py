@@ -1,5 +1,6 @@
 """Drawing actions from their probabilities, and keeping what is needed to say why."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,11 @@ from betimes.policies.engagement.shelf import FACT_MARK
 MEMORIES_SHOWN = 5
 EAGERNESS, BOLDEST = 0.15, 8.0  # the least and the most bonus against silence, in standard deviations
 PATIENCE = 20  # decisions with no answer that add one more
+
+
+def unseen_gain(average: float, answers: int) -> float:
+    """While every answer has been a loss: the doubt that better ones exist, which no posterior has seen."""
+    return 3 * abs(average) / math.sqrt(min(max(answers, 1), 400))
 
 
 @compiled

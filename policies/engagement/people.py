@@ -14,10 +14,11 @@ from betimes.plugins.inputs.memory import CONTEXT, DISLIKED, FACT, LIKED, MEMORY
 from betimes.plugins.inputs.situations import HEADER
 from betimes.policies.engagement.archive import from_array, to_array
 
-LONGEST_LEAP = (
-    24 * 60
-)  # minutes of drift from one decision to the next, so that a wrong date undoes no learning
-OTHERS_LULL = 1 / 500  # small, as answers may be under way
+# Minutes of drift from one decision to the next, so that a wrong date undoes no learning.
+LONGEST_LEAP = 24 * 60
+# What a decision for someone else adds to a user's lull. It is small, as answers may be under way, but not
+# while there are only about so few answers in all that bad luck could explain them.
+OTHERS_LULL, FEW_ANSWERS = 1 / 500, 10
 MOST_FACTS, MOST_TRAITS = 4, 32  # of a user's latest facts: in memory, and as profile features
 
 
@@ -44,8 +45,8 @@ def situate(
         if advance:
             if not people[user]["private"]:
                 people[0]["clock"] = max(headers[b]["clock"], latest) if latest else headers[b]["clock"]
+                people[0]["lull"] += OTHERS_LULL + 1 / (1 + (people[0]["count"] / FEW_ANSWERS) ** 2)
             people[user]["lull"] += 1
-            people[0]["lull"] += 0.0 if people[user]["private"] else OTHERS_LULL
             people[user]["turn"] += 1
             people[user]["minute"], people[user]["clock"] = headers[b]["minute"], headers[b]["clock"]
         for m in range(SLOTS):
@@ -71,7 +72,7 @@ def remember_answers(
         users[b] = answered[b]["user"]
         people[users[b]]["lull"] = 0
         if not answered[b]["private"]:
-            people[0]["lull"] = 0
+            people[0]["lull"], people[0]["count"] = 0, min(people[0]["count"] + 1, 2**30)
         entry = entries[b]
         entry["about"], entry["reward"] = items[b, 0], max(-1e38, min(reward, 1e38))
         entry["turn"], entry["minute"] = people[users[b]]["turn"], minute_of(times[b])
@@ -81,7 +82,7 @@ def remember_answers(
 
 class People:
     """Users have row numbers, which are used again once freed. Row 0 stands for anyone unknown, and
-    keeps the clock and the lull since anyone answered.
+    keeps the clock, the count of all answers, and the lull since the last.
     """
 
     def __init__(self) -> None:
@@ -93,6 +94,10 @@ class People:
         # The words of remembered contexts, for explanations. Replaced, never altered: choices refer to them.
         self.notes: dict[int, dict[int, str]] = {}
         self._free: list[int] = []
+
+    @property
+    def answers(self) -> int:
+        return int(self.headers[0]["count"])
 
     def add(self, user: str) -> int:
         row = self.rows[user] = self._free.pop() if self._free else len(self.rows) + 1

@@ -57,6 +57,24 @@ def test_memory_learns_an_order_of_visits(new_trial, model, remembers):
     assert (np.mean(earned[-200:]) > 0.9) == remembers
 
 
+@pytest.mark.slow
+def test_memory_that_was_dropped_comes_back_when_it_begins_to_matter(trial):
+    due, earned = Counter(), []
+    for user in trial.rng.integers(100, size=4500):
+        trial.play(lambda item: trial.rng.random() < 0.5, f"early{user}")
+    assert not trial.bandit.trainer.posterior.recalling
+    for user in trial.rng.integers(100, size=7500):
+        earned.append(trial.play(likes(WORDS[due[user] % 4]), f"u{user}"))
+        due[user] += int(earned[-1])
+    assert np.mean(earned[-200:]) > 0.9
+
+
+def test_one_refusal_does_not_rule_out_that_others_accept(trial):
+    trial.tell("first", "jazz0", -0.3)
+    reasons = trial.weigh("second", ["tea0"])
+    assert reasons.means[0] + 1.645 * reasons.spreads[0] > 1
+
+
 def test_a_context_event_is_remembered_and_named_as_a_reason(trial):
     for n in range(300):
         event, word = [("ran", "ramen"), ("slept", "park")][n % 2]
@@ -93,6 +111,24 @@ def test_a_bad_start_does_not_silence_it_for_good(new_trial, seed):
     assert np.count_nonzero(early[50:]) < 10, "it should have stopped nagging"
     later = [trial.play(lambda item: 1 if likes("tea")(item) else -1, silent=True) for _ in range(1500)]
     assert np.mean(later[-100:]) > 0.8
+
+
+@pytest.mark.parametrize("losses", [[-0.3, -0.3, -0.1, -0.3], [-0.3, -0.31, -0.29, -0.32], [-1, 0] * 10])
+def test_a_start_of_nothing_but_losses_does_not_silence_it_for_good(trial, losses):
+    for number, reward in enumerate(losses):
+        trial.tell(f"first{number}", "jazz0", reward)
+    earned = [trial.play(lambda _: 1, f"u{n % 20}", silent=True) for n in range(150)]
+    assert np.mean(earned[-50:]) > 0.9
+
+
+def test_a_few_unlucky_answers_do_not_keep_it_from_speaking_to_a_crowd(trial):
+    def context():
+        return {f"key{key}": f"word{word}" for key, word in enumerate(trial.rng.integers(3, size=20))}
+
+    for number, reward in enumerate([-1, -1, -1, 1, -1, -1, -1, -1]):
+        trial.tell(f"first{number}", "jazz0", reward, context())
+    earned = [trial.play(lambda _: 1, f"u{n}", ["jazz0"], context(), silent=True) for n in range(150)]
+    assert np.mean(earned[-50:]) > 0.9
 
 
 def test_answers_may_be_hundreds_of_decisions_late_or_never_come(trial):
