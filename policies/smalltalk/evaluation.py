@@ -1,7 +1,7 @@
 """Lets a model talk to itself from held-out openings, and measures the talk."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +10,7 @@ from betimes.plugins.contracts.chat import Backbone, History, Reward, Scores
 from betimes.policies.smalltalk.causal import CausalModel
 from betimes.policies.smalltalk.corpus import Dialog, words
 from betimes.policies.smalltalk.dullness import is_dead_end, is_dull
+from betimes.policies.smalltalk.lstm import LstmBackbone
 from betimes.policies.smalltalk.policy import best_replies
 
 MAX_TURNS = 8
@@ -39,17 +40,30 @@ def self_talk(speak: Speak, openings: Sequence[str]) -> list[list[str]]:
     return conversations
 
 
-def measure(conversations: Sequence[History]) -> dict[str, float]:
-    """All but the turns is measured on first replies, because a longer text repeats more of its words."""
+def real_words(turns: Iterable[str], judge: CausalModel, backbones: Iterable[Backbone]) -> set[str]:
+    """Those of the held-out turns, of an LSTM's training dialogs, and that are one token to the judge."""
+    pieces = judge.tokenizer.batch_decode([[token] for token in range(len(judge.tokenizer))])
+    whole = (piece for piece in pieces if piece.startswith(" "))
+    trained = (backbone.lexicon.words() for backbone in backbones if isinstance(backbone, LstmBackbone))
+    return set().union(*map(words, (*turns, *whole)), *trained)
+
+
+def measure(conversations: Sequence[History], real: Set[str]) -> dict[str, float]:
+    """Only `real` words, and pairs of them, count as distinct. Any other word is invented.
+
+    Variety and dullness are measured on first replies, because a longer text repeats more of its words.
+    """
     lasted = [len(turns) - 1 - is_dead_end(turns[:-1], turns[-1]) for turns in conversations]
     first = [turns[1] for turns in conversations]
     singles = [word for reply in first for word in words(reply)]
-    pairs = [pair for reply in first for pair in pairwise(words(reply))]
+    pairs = [pair for reply in first for pair in pairwise(words(reply)) if set(pair) <= real]
+    invents = [not set(words(reply)) <= real for turns in conversations for reply in turns[1:]]
     return {
         "turns": float(np.mean(lasted)),
         "dull": float(np.mean([is_dull(reply) for reply in first])),
-        "distinct-1": len(set(singles)) / max(len(singles), 1),
+        "distinct-1": len(set(singles) & real) / max(len(singles), 1),
         "distinct-2": len(set(pairs)) / max(len(singles), 1),
+        "invented": float(np.mean(invents)),
     }
 
 
@@ -60,7 +74,7 @@ def controls(dialogs: Sequence[Dialog], seed: int) -> dict[str, list[list[str]]]
     return {
         "people": [[d[0], d[1]] for d in dialogs],
         "people, wrong opening": [[d[0], other] for d, other in zip(dialogs, others, strict=True)],
-        "people, words shuffled": [[d[0], " ".join(random.permutation(d[1].split()))] for d in dialogs],
+        "people, shuffled": [[d[0], " ".join(random.permutation(d[1].split()))] for d in dialogs],
         "people, stuttering": [[d[0], " ".join(d[1].split()[:3] * 3)] for d in dialogs],
     }
 

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from betimes.plugins.contracts.chat import History, Likelihood, Scores
+from betimes.policies.smalltalk.lexicon import Lexicon
 from betimes.policies.smalltalk.precision import fast_arithmetic
 from betimes.policies.smalltalk.seq2seq import Seq2Seq
 from betimes.policies.smalltalk.vocabulary import Tokens, Vocabulary
@@ -24,6 +25,7 @@ class LstmBackbone:
 
     def __init__(self, vocabulary: Vocabulary, width: int, seed: int = 0) -> None:
         self.vocabulary = vocabulary
+        self.lexicon = Lexicon(vocabulary)
         self.width = width
         self.recipe: dict[str, Any] = {}
         with torch.random.fork_rng():
@@ -38,14 +40,19 @@ class LstmBackbone:
         about, tensors = load_tensors(Path(model), KIND)
         backbone = cls(Vocabulary.from_json(about["vocabulary"]), about["width"])
         backbone.networks.load_state_dict(tensors)
+        backbone.lexicon.add(map(tuple, about["lexicon"]))
         backbone.recipe = about["recipe"]
         return backbone
 
     def save(self, path: Path) -> None:
-        about = {"vocabulary": self.vocabulary.to_json(), "width": self.width, "recipe": self.recipe}
+        about = {
+            "vocabulary": self.vocabulary.to_json(),
+            "lexicon": sorted(self.lexicon.spellings),
+            "width": self.width,
+            "recipe": self.recipe,
+        }
         save_tensors(path, KIND, about, self.networks.state_dict())
 
-    @torch.no_grad()
     def propose(self, histories: Sequence[History], count: int, seed: int) -> list[list[str]]:
         generator = torch.Generator().manual_seed(seed)
         contexts = self.vocabulary.contexts(histories)
@@ -54,11 +61,16 @@ class LstmBackbone:
         replies: list[str] = []
         for start in range(0, len(contexts), size):
             part = contexts[start : start + size]
-            with fast_arithmetic():
-                encoded = self.speaker.encode([context for context in part for _ in range(count)])
-                generated = self.speaker.generate(encoded, temperatures.repeat(len(part)), generator)
-            replies += map(self.vocabulary.text, generated)
+            repeated = [context for context in part for _ in range(count)]
+            replies += map(self.lexicon.text, self.speak(repeated, temperatures.repeat(len(part)), generator))
         return [replies[start : start + count] for start in range(0, len(replies), count)]
+
+    @torch.no_grad()
+    def speak(
+        self, contexts: Sequence[Tokens], temperatures: Tensor, generator: torch.Generator
+    ) -> list[Tokens]:
+        with fast_arithmetic():
+            return self.speaker.generate(self.speaker.encode(contexts), self.lexicon, temperatures, generator)
 
     def forward(self, histories: Sequence[History], replies: Sequence[str]) -> Likelihood:
         return self._score(self.forward_model, histories, replies)

@@ -26,6 +26,7 @@ class Schedule(NamedTuple):
     curriculum: Sequence[int]  # lengths of conversations, each for an equal share of the steps
     rate: float
     entropy: float  # the bonus for a reply's surprise a token, against settling on a few safe replies
+    openings: bool  # conversations start from a dialog's first turn, and not from any point in it
 
 
 class Turn(NamedTuple):
@@ -43,10 +44,8 @@ def converse(backbone: LstmBackbone, reward: Reward, histories: Sequence[History
         repeated = [history for history in histories for _ in range(SAMPLES)]
         contexts = backbone.vocabulary.contexts(repeated)
         temperatures = torch.full([len(contexts)], TEMPERATURE)
-        with fast_arithmetic():
-            encoded = backbone.speaker.encode(contexts)
-            replies = backbone.speaker.generate(encoded, temperatures, torch.default_generator)
-        texts = [backbone.vocabulary.text(reply) for reply in replies]
+        replies = backbone.speak(contexts, temperatures, torch.default_generator)
+        texts = [backbone.lexicon.text(reply) for reply in replies]
         played.append(Turn(contexts, replies, reward(backbone, repeated, texts).reshape(-1, SAMPLES)))
         histories = [[*history, text] for history, text in zip(histories, texts[::SAMPLES], strict=True)]
     return played
@@ -74,15 +73,16 @@ def reinforce(
     steps: int,
     run: Run,
 ) -> None:
-    curriculum, rate, entropy = schedule
+    curriculum, rate, entropy, openings = schedule
     speaker = backbone.speaker
     histories, replies = exchanges(dialogs)
     examples = Examples(backbone.vocabulary, histories, replies, run["seed"])
+    pool = [dialog[:1] for dialog in dialogs] if openings else histories
     optimizer = torch.optim.Adam(speaker.parameters(), betas=(0.9, 0.98), fused=True)
 
     def step(number: int) -> dict[str, float]:
         turns = curriculum[number * len(curriculum) // steps]
-        starts = [histories[row] for row in torch.randint(len(histories), [CONVERSATIONS]).tolist()]
+        starts = [pool[row] for row in torch.randint(len(pool), [CONVERSATIONS]).tolist()]
         played = converse(backbone, reward, starts, turns)
         rewards = np.stack([turn.rewards for turn in played])
         weights = torch.as_tensor(advantages(rewards), device=speaker.bias.device)
@@ -92,9 +92,8 @@ def reinforce(
         speaker.train().dropout.eval()
         for turn, weight in zip(played, weights, strict=True):
             with fast_arithmetic():
-                scores = speaker.log_likelihood(speaker.encode(turn.contexts), turn.replies, TEMPERATURE).sum(
-                    1
-                )
+                encoded = speaker.encode(turn.contexts)
+                scores = speaker.log_likelihood(encoded, turn.replies, TEMPERATURE, backbone.lexicon).sum(1)
             surprise = (-scores.detach() / scores.new_tensor([*map(len, turn.replies)])).view_as(weight)
             bonus = entropy * (surprise - surprise.mean(1, keepdim=True))
             (-scores @ (weight + bonus).ravel() / weights.numel()).backward()

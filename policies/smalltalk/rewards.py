@@ -23,8 +23,8 @@ MUTUAL_INFORMATION: Weights = {"mmi": 1.0}
 # A few stock phrases score best on the paper's three rewards, so training needs more than those.
 SELF_PLAY: Weights = {
     **CONVERSATION,
-    "survival": 3.0,
-    "variety": 7.0,
+    "survival": 3.5,
+    "variety": 5.0,
     "mmi": {"weight": 0.1, "backward": 1.0},
 }
 

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from betimes.policies.smalltalk.vocabulary import END, PAD, REPLY_TOKENS, UNKNOWN, Tokens
+from betimes.policies.smalltalk.lexicon import Lexicon
+from betimes.policies.smalltalk.vocabulary import END, PAD, REPLY_TOKENS, Tokens
 
 BLOCK = 256
 
@@ -84,35 +85,53 @@ class Seq2Seq(nn.Module):
     def _logits(self, features: Tensor, temperature: float = 1) -> Tensor:
         return functional.linear(features / temperature, self.embedding.weight, self.bias / temperature)
 
-    def log_likelihood(self, encoded: Encoded, replies: Sequence[Tokens], temperature: float = 1) -> Tensor:
-        """log p(token | context, earlier tokens), [batch, tokens], and 0 at padding."""
+    def log_likelihood(
+        self,
+        encoded: Encoded,
+        replies: Sequence[Tokens],
+        temperature: float = 1,
+        lexicon: Lexicon | None = None,
+    ) -> Tensor:
+        """log p(token | context, earlier tokens), [batch, tokens], and 0 at padding.
+
+        With a lexicon, p is the distribution that `generate` draws from.
+        """
         targets = self._pad(replies)
         inputs = functional.pad(targets[:, :-1], (1, 0), value=END)
         features = self._attend(self.decoder(self._embed(inputs), self._start(encoded))[0], encoded)
         present = targets != PAD
         # In blocks, the scores over the vocabulary stay in the processor's cache.
-        blocks = zip(features[present].split(BLOCK), targets[present].split(BLOCK), strict=True)
-        losses = torch.cat(
-            [functional.cross_entropy(self._logits(x, temperature), y, reduction="none") for x, y in blocks]
-        )
+        logits = (self._logits(block, temperature) for block in features[present].split(BLOCK))
+        if lexicon:
+            begun = [reply[:length] for reply in replies for length in range(len(reply))]
+            forbidden = torch.as_tensor(lexicon.forbidden(begun), device=targets.device).split(BLOCK)
+            logits = (x.masked_fill(mask, -torch.inf) for x, mask in zip(logits, forbidden, strict=True))
+        blocks = zip(logits, targets[present].split(BLOCK), strict=True)
+        losses = torch.cat([functional.cross_entropy(x, y, reduction="none") for x, y in blocks])
         return losses.new_zeros(targets.shape).masked_scatter(present, -losses)
 
-    @torch.no_grad()
-    def generate(self, encoded: Encoded, temperatures: Tensor, generator: torch.Generator) -> list[Tokens]:
-        """One reply a row, of at least one word piece. Temperature 0 is greedy."""
+    def generate(
+        self, encoded: Encoded, lexicon: Lexicon, temperatures: Tensor, generator: torch.Generator
+    ) -> list[Tokens]:
+        """One reply a row, in words of the lexicon. Temperature 0 is greedy."""
         device = self.bias.device
         replies: list[Tokens] = [[] for _ in temperatures]
         rows = torch.arange(len(replies), device=device)
         temperatures = temperatures.to(device).clamp(min=1e-6)
         tokens, (hidden, cell) = torch.full_like(rows, END), self._start(encoded)
-        for position in range(REPLY_TOKENS):
+        for _ in range(REPLY_TOKENS):
             outputs, (hidden, cell) = self.decoder(self._embed(tokens[:, None]), (hidden, cell))
             logits = self._logits(self._attend(outputs, encoded)[:, 0]).float()
-            logits[:, [PAD, UNKNOWN] if position else [PAD, UNKNOWN, END]] = -torch.inf
+            begun = [replies[row] for row in rows.tolist()]
+            forbidden = torch.as_tensor(lexicon.forbidden(begun), device=device)
+            logits.masked_fill_(forbidden, -torch.inf)
             # Inverting the distribution function is twenty times as fast as torch.multinomial on a CPU.
             cumulative = (logits / temperatures[rows, None]).softmax(-1).cumsum(-1)
             draws = 1 - torch.rand(len(rows), 1, generator=generator).to(device)
             tokens = torch.searchsorted(cumulative, draws * cumulative[:, -1:])[:, 0]
+            # A GPU sums in parallel, and its rounding can leave a sliver of probability on a forbidden piece.
+            if (slipped := forbidden.gather(1, tokens[:, None])[:, 0]).any():
+                tokens[slipped] = logits[slipped].argmax(1)
             for row, token in zip(rows.tolist(), tokens.tolist(), strict=True):
                 replies[row].append(token)
             going = (tokens != END).nonzero()[:, 0]

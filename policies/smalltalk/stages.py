@@ -17,9 +17,9 @@ from betimes.policies.smalltalk.supervised import Examples, Run, fit
 from betimes.policies.smalltalk.vocabulary import Vocabulary
 
 SCHEDULES = {
-    "mmi": Schedule((1,), rate=7e-4, entropy=0.4),
+    "mmi": Schedule((1,), rate=7e-4, entropy=0.4, openings=False),
     # With more entropy the samples would earn `variety` by chance, and the greedy reply would stay common.
-    "selfplay": Schedule((2, 3, 4, 5), rate=1e-3, entropy=0.1),
+    "selfplay": Schedule((2, 3, 4, 5), rate=1e-3, entropy=0.05, openings=True),
 }
 
 
@@ -36,6 +36,7 @@ class Course:
 
     def __init__(self, dialogs: Sequence[Dialog], folder: Path, seed: int) -> None:
         self._dialogs = dialogs
+        self._turns = [turn for dialog in dialogs for turn in dialog]
         self._folder = folder
         self._seed = seed
         self._recipe = {"dialogs": hashlib.sha256(json.dumps(dialogs).encode()).hexdigest(), "seed": seed}
@@ -44,8 +45,9 @@ class Course:
         recipe = {**self._recipe, "vocabulary": vocabulary, "width": width, "epochs": epochs}
         if finished := self._finished("supervised", recipe):
             return finished
-        pieces = Vocabulary.learn((turn for dialog in self._dialogs for turn in dialog), vocabulary)
+        pieces = Vocabulary.learn(self._turns, vocabulary)
         backbone = LstmBackbone(pieces, width, self._seed)
+        backbone.lexicon.learn(self._turns)
         histories, replies = exchanges(self._dialogs)
         forward, backward = self._run("forward", recipe), self._run("backward", recipe)
         fit(backbone.forward_model, Examples(pieces, histories, replies, self._seed), epochs, forward)
@@ -60,6 +62,8 @@ class Course:
         recipe = {**self._recipe, "start": backbone.recipe, "rewards": reward.weights, "steps": steps}
         if finished := self._finished(stage, recipe):
             return finished
+        # The start may have been trained on other dialogs.
+        backbone.lexicon.learn(self._turns)
         run = self._run(stage, recipe)
         reinforce(backbone, self._dialogs, reward, SCHEDULES[stage], steps, run)
         return self._finish(stage, backbone, run)

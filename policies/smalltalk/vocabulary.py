@@ -13,6 +13,8 @@ with chat_extra():
 PAD, UNKNOWN, END = range(3)
 REPLY_TOKENS = 28
 CONTEXT_TOKENS = 48
+SPACE = "\u2581"
+MARKS = ".,?!;:"
 
 Tokens = list[int]
 
@@ -23,6 +25,8 @@ class Vocabulary:
         # A user who types "<end>" has typed five characters, not ended a turn.
         self._tokenizer.encode_special_tokens = True
         self._stops = {tokenizer.token_to_id(mark) for mark in ".?!"}
+        # The pieces that end the word before them.
+        self.breaks = {token for piece, token in tokenizer.get_vocab().items() if piece[0] in SPACE + MARKS}
 
     @classmethod
     def learn(cls, turns: Iterable[str], size: int) -> Self:
@@ -31,9 +35,9 @@ class Vocabulary:
             [normalizers.NFKC(), normalizers.Lowercase(), normalizers.Replace("\u2019", "'")]
         )
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-            [pre_tokenizers.Metaspace(), *(pre_tokenizers.Split(mark, "isolated") for mark in ".,?!;:")]
+            [pre_tokenizers.Metaspace(SPACE), *(pre_tokenizers.Split(mark, "isolated") for mark in MARKS)]
         )
-        tokenizer.decoder = decoders.Metaspace()
+        tokenizer.decoder = decoders.Metaspace(SPACE)
         specials = ["<pad>", "<unknown>", "<end>"]
         trainer = trainers.BpeTrainer(
             vocab_size=size, special_tokens=specials, limit_alphabet=size // 2, show_progress=False
@@ -51,12 +55,12 @@ class Vocabulary:
     def __len__(self) -> int:
         return int(self._tokenizer.get_vocab_size())
 
-    def _split(self, turns: Iterable[str]) -> dict[str, Tokens]:
+    def split(self, turns: Iterable[str]) -> dict[str, Tokens]:
         return {turn: self._tokenizer.encode(turn).ids for turn in set(turns)}
 
     def contexts(self, histories: Sequence[History]) -> list[Tokens]:
         """The last two turns of each history, each closed by END. What is too long loses its beginning."""
-        split = self._split(turn for history in histories for turn in history[-2:])
+        split = self.split(turn for history in histories for turn in history[-2:])
         return [
             [token for turn in history[-2:] for token in (*split[turn], END)][-CONTEXT_TOKENS:]
             for history in histories
@@ -64,7 +68,7 @@ class Vocabulary:
 
     def replies(self, turns: Sequence[str]) -> list[Tokens]:
         """Each turn closed by END. A long one keeps the whole sentences that fit, or is left unclosed."""
-        split = self._split(turns)
+        split = self.split(turns)
         return [self._close(split[turn]) for turn in turns]
 
     def _close(self, tokens: Tokens) -> Tokens:

@@ -80,4 +80,6 @@ def test_evaluation_reports_each_stage_beside_the_controls():
     report = json.loads(result.stdout)
     assert list(report["figures"])[:4] == ["supervised", "mmi", "selfplay", "people"]
     assert {"turns", "dull", "distinct-1", "distinct-2", "coherence"} <= report["figures"]["selfplay"].keys()
+    assert report["figures"]["selfplay"]["invented"] == 0
+    assert report["figures"]["people"]["distinct-1"] == 9 / 10  # "you" is said twice
     assert report["samples"]["mmi"][0][0] == "My train is late again."

@@ -120,11 +120,8 @@ def train(
         if stage == "supervised":
             backbone = course.supervise(size["vocabulary"], size["width"], size["epochs"])
             if unseen:
-                click.echo(
-                    "Held-out perplexity: {:.1f} forward, {:.1f} backward.".format(
-                        *perplexity(backbone, unseen)
-                    )
-                )
+                forward, backward = perplexity(backbone, unseen)
+                click.echo(f"Held-out perplexity: {forward:.1f} forward, {backward:.1f} backward.")
         else:
             earlier = [start] if start else trained_models(out, before=stage)
             if not earlier:
@@ -141,8 +138,16 @@ def _print_table(rows: dict[str, dict[str, float]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    formats = {"turns": ".2f", "dull": ".1%", "distinct-1": ".3f", "distinct-2": ".3f", "coherence": ".2f"}
-    table = Table("", *(Column(name, justify="right") for name in formats), box=box.SIMPLE_HEAD)
+    formats = {
+        "turns": ".2f",
+        "dull": ".1%",
+        "distinct-1": ".3f",
+        "distinct-2": ".3f",
+        "invented": ".1%",
+        "coherence": ".2f",
+    }
+    columns = (Column(name, justify="right") for name in formats)
+    table = Table("", *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for name, row in rows.items():
         table.add_row(name, *(format(row[key], spec) if key in row else "" for key, spec in formats.items()))
     Console(markup=False).print(table)
@@ -182,23 +187,26 @@ def evaluate(
     registry = Registry(plugins)
     reward = Blend(registry, weights or CONVERSATION)
     unseen = read_dialogs(dialogs)
+    used = unseen[:openings]
     models = {path.stem: str(path) for path in trained_models(Path(model))} or {Path(model).name: model}
     backbones = {name: load_backbone(registry, path, backbone) for name, path in models.items()}
-    scorer = evaluation.Judge(CausalModel(judge), [turn for dialog in unseen for turn in dialog])
+    reference, language_model = [turn for dialog in unseen for turn in dialog], CausalModel(judge)
+    scorer = evaluation.Judge(language_model, reference)
+    real = evaluation.real_words(reference, language_model, backbones.values())
     rows: dict[str, dict[str, float]] = {}
     shown = {}
     for name, loaded in backbones.items():
         click.echo(f"Evaluating {name}", err=True)
         speak = evaluation.speaker(loaded, reward, candidates, seed)
-        conversations = evaluation.self_talk(speak, [dialog[0] for dialog in unseen[:openings]])
-        rows[name] = evaluation.measure(conversations) | scorer.coherence(conversations, seed)
+        conversations = evaluation.self_talk(speak, [dialog[0] for dialog in used])
+        rows[name] = evaluation.measure(conversations, real) | scorer.coherence(conversations, seed)
         shown[name] = conversations[:samples]
-    for name, conversations in evaluation.controls(unseen[:openings], seed).items():
+    for name, conversations in evaluation.controls(used, seed).items():
         rows[name] = scorer.coherence(conversations, seed)
+    people = evaluation.measure([dialog[:2] for dialog in used], real)
+    rows["people"] |= {figure: people[figure] for figure in ("dull", "distinct-1", "distinct-2")}
     if as_json:
-        click.echo(
-            json.dumps({"openings": len(unseen[:openings]), "figures": rows, "samples": shown}, indent=2)
-        )
+        click.echo(json.dumps({"openings": len(used), "figures": rows, "samples": shown}, indent=2))
         return
     _print_table(rows)
     for name, conversations in shown.items():

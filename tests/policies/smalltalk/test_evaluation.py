@@ -2,7 +2,10 @@ import pytest
 
 from betimes.policies.smalltalk.causal import CausalModel
 from betimes.policies.smalltalk.dullness import is_dull, is_repeat
-from betimes.policies.smalltalk.evaluation import MAX_TURNS, Judge, controls, measure, self_talk
+from betimes.policies.smalltalk.evaluation import MAX_TURNS, Judge, controls, measure, real_words, self_talk
+from betimes.policies.smalltalk.lstm import LstmBackbone
+
+REAL = {"cats", "like", "milk", "fish", "i", "see"}
 
 
 def test_a_conversation_ends_at_the_first_dull_or_repeated_reply():
@@ -16,12 +19,19 @@ def test_a_conversation_ends_at_the_first_dull_or_repeated_reply():
 
     conversations = self_talk(speak, ["dull", "loop", "long"])
     assert [len(turns) - 1 for turns in conversations] == [1, 3, MAX_TURNS]
-    assert measure(conversations)["turns"] == pytest.approx((0 + 2 + MAX_TURNS) / 3)
+    assert measure(conversations, set())["turns"] == pytest.approx((0 + 2 + MAX_TURNS) / 3)
 
 
 def test_distinct_words_and_pairs_are_counted_a_word():
-    figures = measure([["x", "cats like milk"], ["y", "Cats like fish!"], ["z", "I see."]])
+    figures = measure([["x", "cats like milk"], ["y", "Cats like fish!"], ["z", "I see."]], REAL)
     assert (figures["dull"], figures["distinct-1"], figures["distinct-2"]) == (1 / 3, 6 / 8, 4 / 8)
+
+
+def test_invented_words_are_reported_and_earn_no_variety():
+    figures = measure(
+        [["x", "Cats like milkates.", "I see."], ["y", "Catlings like fish.", "I fishify."]], REAL
+    )
+    assert (figures["invented"], figures["distinct-1"], figures["distinct-2"]) == (3 / 4, 3 / 6, 2 / 6)
 
 
 def test_dull_replies_are_told_from_lively_ones():
@@ -36,8 +46,22 @@ def test_a_stutter_is_a_repeat():
     assert not is_repeat(["Hello."], "The cat chased the dog.")
 
 
+@pytest.fixture(scope="module")
+def language_model(from_hub):
+    return from_hub(CausalModel, "distilbert/distilgpt2")
+
+
 @pytest.mark.slow
-def test_the_judge_puts_real_replies_above_unrelated_ones_and_those_above_gibberish(from_hub):
+def test_real_words_come_from_the_held_out_turns_the_training_dialogs_and_the_judge(language_model, folder):
+    backbone = LstmBackbone.load(folder / "supervised.npz")
+    backbone.lexicon.learn(["Jazzier."])
+    real = real_words(["Try the gnocchi."], language_model, [backbone])
+    assert {"gnocchi", "jazzier", "harbour"} <= real
+    assert real.isdisjoint({"trainates", "saladed", "ates"})
+
+
+@pytest.mark.slow
+def test_the_judge_puts_real_replies_above_unrelated_ones_and_those_above_gibberish(language_model):
     dialogs = [
         ("My dog ran away this morning.", "Have you looked for your dog in the park?"),
         ("I am learning to play the piano.", "How often do you practise the piano?"),
@@ -46,6 +70,6 @@ def test_the_judge_puts_real_replies_above_unrelated_ones_and_those_above_gibber
         ("My sister had a baby last night.", "Congratulations! Is it a boy or a girl?"),
         ("I burned the dinner again.", "Then let me do the cooking tonight."),
     ]
-    judge = Judge(from_hub(CausalModel, "distilbert/distilgpt2"), [turn for d in dialogs for turn in d])
+    judge = Judge(language_model, [turn for d in dialogs for turn in d])
     real, unrelated, *gibberish = (judge.coherence(c, 0)["coherence"] for c in controls(dialogs, 0).values())
     assert real > unrelated > max(gibberish)
