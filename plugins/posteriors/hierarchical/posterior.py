@@ -20,7 +20,7 @@ WINDOW = 16_000  # answers to which the prior is fitted
 ON_TRUST = 2500  # answers, from which memory must prove its use
 # In log likelihood for each answer. A slighter gain is mostly memory standing in for a change of taste, which
 # then goes unnoticed.
-CLEAR_GAIN = 0.01
+CLEAR_GAIN = 0.025
 GLANCE = 4000  # answers on which memory that was dropped must show some gain, to be fitted again
 SETTLED = 5000  # answers, from which one round of fitting is enough
 CHUNK = 4096
