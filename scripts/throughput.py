@@ -15,11 +15,11 @@ import sqlalchemy as sa
 import uvloop
 from testbed import isolate, testbed
 
-from betimes.agent.cluster.trainer import ENTRIES, entries_in
 from betimes.agent.engine import make_learner
 from betimes.agent.journal import replay
 from betimes.agent.settings import Settings
 from betimes.agent.store.database import Database
+from betimes.agent.store.entries import ENTRIES, entries_in
 from betimes.agent.store.schema import journal
 from betimes.plugins.registry import Registry
 from betimes.scenarios.benchmarks.client import Client

@@ -13,7 +13,8 @@ from betimes.agent.journal import Journal
 from betimes.agent.parsing import item_record, parse_item
 from betimes.agent.store.catalog import Filing
 from betimes.agent.store.database import Database
-from betimes.agent.store.schema import items, journal, properties
+from betimes.agent.store.entries import last_position
+from betimes.agent.store.schema import items, properties
 from betimes.agent.store.writing import Done, chunks, write_steps
 from betimes.plugins.contracts.events import ItemChange
 from betimes.plugins.contracts.item import Item
@@ -51,7 +52,7 @@ def _write(database: Database, connection: sa.Connection, change: ItemChange) ->
     scribe, step = Journal(Chance(), keep=True), Step()
     scribe.put_items([*put.values()])
     step.changes = Changes(0, (), {}, {}, records, scribe.entries, {}, ())
-    after = connection.scalar(sa.select(sa.func.max(journal.c.position))) or 0
+    after = last_position(connection)
     write_steps(database, connection, [Done(step, [])])
     revision = revision_of(connection) + 1
     owners = {item.user for item in (*before, *put.values()) if item.user}

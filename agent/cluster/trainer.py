@@ -6,10 +6,9 @@ again when it has read twice as many. That bounds its memory and its lag, howeve
 
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -20,9 +19,9 @@ from betimes.agent.cluster.plan import Plan
 from betimes.agent.cluster.pupil import Pupil
 from betimes.agent.engine import make_learner
 from betimes.agent.facts import load_facts
-from betimes.agent.journal import Entry
 from betimes.agent.service.settings import ServiceSettings
 from betimes.agent.store.database import Database, StoreTaken
+from betimes.agent.store.entries import ENTRIES, entries_in, last_position
 from betimes.agent.store.learning import fingerprint
 from betimes.agent.store.schema import journal, leases, models, properties
 from betimes.plugins.registry import Registry
@@ -33,12 +32,7 @@ KEPT_VERSIONS = 3
 NOTICE_SECONDS = 30
 ERASED = "erased "  # before a user's id, posted until the trainer has forgotten them
 
-ENTRIES = sa.select(*journal.c["user_id", "call", "arguments"]).order_by(journal.c.position)
 _LASTING = journal.c.call.in_(["put_items", "put_profile", "put_facts"])
-
-
-def entries_in(rows: Sequence[Any]) -> list[Entry]:
-    return [Entry(user, call, orjson.loads(arguments)) for user, call, arguments in rows]
 
 
 class Trainer:
@@ -71,7 +65,7 @@ class Trainer:
         catalog's, which works alone, and each shard's, which holds the row of its lease.
         """
         with self._database.alone() as connection:
-            horizon = connection.scalar(sa.select(sa.func.max(journal.c.position))) or 0
+            horizon = last_position(connection)
             epochs = connection.scalars(sa.select(leases.c.epoch)).all()
         for epoch in epochs if horizon > self._position else ():
             with self._database.transaction() as connection:

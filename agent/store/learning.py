@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from betimes.agent.journal import replay
 from betimes.agent.settings import Settings
 from betimes.agent.store.database import Database
+from betimes.agent.store.entries import ENTRIES, entries_in, last_position
 from betimes.agent.store.parking import Parking
 from betimes.agent.store.schema import in_shard, journal
 from betimes.agent.store.snapshot import Snapshot
@@ -73,17 +74,12 @@ class Learning:
         return not usable
 
     def _replay(self, connection: sa.Connection) -> None:
-        query = (
-            sa.select(*journal.c["user_id", "call", "arguments"])
-            .where(
-                journal.c.position > self.position,
-                journal.c.bucket.is_(None) | in_shard(journal, self._shard),
-            )
-            .order_by(journal.c.position)
+        query = ENTRIES.where(
+            journal.c.position > self.position, journal.c.bucket.is_(None) | in_shard(journal, self._shard)
         )
         for rows in connection.execute(query.execution_options(yield_per=2000)).partitions():
             self.parking.prepare_replay(connection, rows)
-            replay(self._learner, [(user, call, orjson.loads(arguments)) for user, call, arguments in rows])
+            replay(self._learner, entries_in(rows))
             self.tail += len(rows)
 
     @property
@@ -103,7 +99,7 @@ class Learning:
     def _begin(self, connection: sa.Connection) -> None:
         header = {
             "fingerprint": self._fingerprint,
-            "position": connection.scalar(sa.select(sa.func.max(journal.c.position))) or 0,
+            "position": last_position(connection),
             "generation": self.parking.generation + 1,
             "present": list(self.parking.present),
         }

@@ -17,5 +17,5 @@ def command(target: str, store: str) -> None:
 
     counts = copy_store(store, target)
     click.echo(
-        f"Copied {counts['users']:,} users, {counts['decisions']:,} decisions and {counts['items']:,} items."
+        f"Copied. Users: {counts['users']:,}. Decisions: {counts['decisions']:,}. Items: {counts['items']:,}."
     )

@@ -293,7 +293,7 @@ def test_a_backup_taken_under_load_is_one_moment_and_can_be_restored(start, stor
     result = CliRunner().invoke(main, ["backup", str(tmp_path / "copy.db"), "--store", store])
     stop.set()
     writer.join()
-    assert "Copied 1 users" in result.output
+    assert "Users: 1." in result.output
     with pytest.raises(InputError, match="nothing is overwritten"):
         copy_store(store, tmp_path / "copy.db")
     home = request.getfixturevalue("postgres").new_database() if "://" in store else str(tmp_path / "home.db")
