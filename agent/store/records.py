@@ -15,14 +15,10 @@ from betimes.plugins.contracts.act import Act
 from betimes.plugins.contracts.item import Item
 
 _RECORDS = sa.select(*decisions.c["record", "act", "delivery", "detail", "settlement"])
-_WAITING = (
-    sa.select(decisions.c.act, decisions.c.delivery, decisions.c.test)
-    .join(open_decisions, open_decisions.c.id == decisions.c.id)
-    .where(open_decisions.c.pushed)
-    .where(
-        (decisions.c.delivery == "pending")
-        | ((decisions.c.delivery == "unconfirmed") & (decisions.c.detail != SENDING))
-    )
+_PUSHED = sa.select(open_decisions.c.id).where(open_decisions.c.pushed)
+_WAITING = sa.select(*decisions.c["number", "act", "delivery", "test"]).where(
+    (decisions.c.delivery == "pending")
+    | ((decisions.c.delivery == "unconfirmed") & (decisions.c.detail != SENDING))
 )
 
 
@@ -88,10 +84,12 @@ class Records:
 
     def waiting(self, user: str | None = None) -> list[tuple[Act, bool]]:
         """The open acts that nobody is known to have got, each with whether a sink may still be given it."""
-        query = _WAITING if user is None else _WAITING.where(open_decisions.c.user_id == user)
+        pushed = _PUSHED if user is None else _PUSHED.where(open_decisions.c.user_id == user)
+        # Sorted here, since to sort them SQLite would read every decision that it has.
+        rows = sorted(self._rows(_WAITING.where(decisions.c.id.in_(pushed))))
         return [
             (Act.from_record(orjson.loads(act)), delivery == "pending" and not test)
-            for act, delivery, test in self._rows(query.order_by(decisions.c.number))
+            for _, act, delivery, test in rows
         ]
 
     def items(self, after: str = "", limit: int | None = None) -> list[Item]:

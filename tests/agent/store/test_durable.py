@@ -270,6 +270,18 @@ def test_retention_deletes_the_old_and_keeps_an_opt_out_and_a_log_that_replays(s
     assert learned(start(rebuild=True)) == [2, 2]
 
 
+def test_the_acts_that_wait_at_a_start_are_found_without_reading_every_decision(tmp_path):
+    plans = []
+
+    def explain(connection, cursor, statement, parameters, *_):
+        plans.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters))
+
+    with Database(tmp_path / "store.db") as database:
+        sa.event.listen(database.engine, "before_cursor_execute", explain)
+        assert Records(database).waiting() == []
+    assert [plan.split()[0] for plan in plans if " decisions" in plan] == ["SEARCH"]
+
+
 def test_the_timeline_counts_by_period(start):
     durable = start()
     durable.step(None, [Profile("tester", test=True)])
