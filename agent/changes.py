@@ -52,6 +52,11 @@ class Step:
         return list(map(Hold, self.held[::3], self.held[1::3], self.held[2::3]))
 
     @property
+    def hold_reasons(self) -> dict[str, str]:
+        """The last of each user's."""
+        return dict(zip(self.held[::3], self.held[2::3], strict=True))
+
+    @property
     def origins(self) -> list[int]:
         """For each decision, the position in the batch of the event that led to it."""
         return [decision.origin for decision in self.decisions]

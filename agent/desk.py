@@ -272,8 +272,10 @@ class Desk:
         if user.position is None:
             return
         lat, lon, accuracy, at, _ = user.position
+        if accuracy > 2 * answers.visit_metres:
+            return
         reach = answers.visit_metres + accuracy
-        for suggestion in user.watched if accuracy <= 2 * answers.visit_metres else ():
+        for suggestion in user.watched:
             item = self._catalog.items.get(suggestion.item)
             if not item or item.lat is None or item.lon is None or at < suggestion.at:
                 continue

@@ -128,7 +128,7 @@ class Intake:
 
     def _context(self, event: ContextChange, at: float) -> Skip | None:
         user = self.user(event.user)
-        if event.id and not user.hears(id_digest(event.id)):
+        if event.id and user.repeats(event.id):
             return "duplicate"
         taken = take_context(user, event, at, self._context_seconds)
         if taken is None:
@@ -141,7 +141,7 @@ class Intake:
 
     def _profile(self, event: Profile, at: float) -> Skip | None:
         user = self.user(event.user)
-        if event.id and not user.hears(id_digest(event.id)):
+        if event.id and user.repeats(event.id):
             return "duplicate"
         if take_profile(user, event, at):
             self._desk.choose()
@@ -190,7 +190,7 @@ class Intake:
         if event.item not in self._catalog.items:
             return "unknown item"
         user = self.user(event.user)
-        if event.id and not user.hears(id_digest(event.id)):
+        if event.id and user.repeats(event.id):
             return "duplicate"
         self._desk.choose()
         if event.offered:

@@ -22,7 +22,7 @@ FRESH_SECONDS = 900.0  # for how long a fix says anything about motion or distan
 def take_fix(user: User, event: Location, at: float) -> bool:
     """False if the fix is no newer than the one held."""
     _, lat, lon, accuracy, speed, _, _, _ = event
-    # Rounded to about 10 m, which is all that the job needs. `round` would cost three times as much.
+    # Rounded to about 10 m, which is all that the job needs. `round` is slower.
     lat, lon = floor(lat * 1e4 + 0.5) / 1e4, floor(lon * 1e4 + 0.5) / 1e4
     accuracy, crossed = accuracy or 0.0, True
     if user.position:

@@ -60,6 +60,9 @@ class User:
         self.recent_ids = self.recent_ids[-len(digest) * (RECENT_IDS - 1) :] + digest
         return True
 
+    def repeats(self, event_id: str) -> bool:
+        return not self.hears(id_digest(event_id))
+
     def catch_up(self, position: Sequence[Any] | None, digests: Iterable[str]) -> None:
         """Take in what came after the record that this user was made from."""
         self.position, self.behind = cast(Position, tuple(position)) if position else None, True

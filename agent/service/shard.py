@@ -120,8 +120,7 @@ class Shard:
         starts = [0, *accumulate(sizes)]
         for origin, record in zip(step.origins, engine.unsaved[-1].records, strict=True):
             owners[bisect_right(starts, origin) - 1].decisions.append(record)
-        if step.held and 1 in sizes:  # for lists it would cost more than it tells
-            reasons = dict(zip(step.held[::3], step.held[2::3], strict=True))
+        if 1 in sizes and (reasons := step.hold_reasons):  # for lists it would cost more than it tells
             for start, size, result in zip(starts, sizes, owners, strict=False):
                 if (
                     size == 1

@@ -98,11 +98,8 @@ class Hierarchical:
         return np.asarray(self.link.low + self.link.span * trace["expected"])
 
     def fit(self, answered: Situations, rewards: Array, start: State) -> State:
-        from betimes.plugins.posteriors.hierarchical.fitting import (
-            improve,
-            recall_gain,
-            replayed,
-        )  # imports Pyro
+        # Here, since it imports Pyro.
+        from betimes.plugins.posteriors.hierarchical.fitting import improve, recall_gain, replayed
 
         self.link = Link.of(answered.encoder)
         warm = start and start["probit"] == self.link.probit
